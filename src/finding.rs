@@ -1,0 +1,217 @@
+//! What a check reports: a rule, how much it matters, and a message for the site's owner.
+
+use std::fmt;
+
+/// How much a finding matters. Ordered from least to most.
+///
+/// ```
+/// use canonry::Severity;
+///
+/// assert!(Severity::High > Severity::Medium);
+/// assert_eq!(Severity::from_name("low"), Some(Severity::Low));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing; often intended.
+    Info,
+    /// Works today, but is fragile or untidy.
+    Low,
+    /// Weakens the page's canonical signal.
+    Medium,
+    /// The tag does not count, or visitors are affected.
+    High,
+}
+
+impl Severity {
+    pub(crate) const ALL: [Self; 4] = [Self::Info, Self::Low, Self::Medium, Self::High];
+
+    /// The lower-case name used in logs and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+
+    /// The severity with this name, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Names one rule, such as `META-OUTSIDE-HEAD`.
+///
+/// ```
+/// use canonry::{RuleId, Severity};
+///
+/// let rule = RuleId::from_name("canonical-missing").unwrap();
+/// assert_eq!((rule.name(), rule.severity()), ("CANONICAL-MISSING", Severity::Medium));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RuleId {
+    name: &'static str,
+    severity: Severity,
+}
+
+macro_rules! rules {
+    ($($constant:ident $name:literal $severity:ident,)*) => {
+        impl RuleId {
+            $(pub(crate) const $constant: Self = Self { name: $name, severity: Severity::$severity };)*
+            pub(crate) const ALL: &[Self] = &[$(Self::$constant),*];
+        }
+    };
+}
+
+rules! {
+    META_OUTSIDE_HEAD "META-OUTSIDE-HEAD" High,
+    CANONICAL_CONFLICT "CANONICAL-CONFLICT" High,
+    CANONICAL_INVALID "CANONICAL-INVALID" High,
+    CANONICAL_IGNORED_ATTRIBUTE "CANONICAL-IGNORED-ATTRIBUTE" High,
+    CANONICAL_TARGET_BROKEN "CANONICAL-TARGET-BROKEN" High,
+    ORIGIN_REDIRECT_LOOP "ORIGIN-REDIRECT-LOOP" High,
+    CANONICAL_REDIRECTS "CANONICAL-REDIRECTS" Medium,
+    CANONICAL_CHAIN "CANONICAL-CHAIN" Medium,
+    CANONICAL_OTHER_HOST "CANONICAL-OTHER-HOST" Medium,
+    CANONICAL_MISSING "CANONICAL-MISSING" Medium,
+    CANONICAL_NOINDEX "CANONICAL-NOINDEX" Low,
+    CANONICAL_RELATIVE "CANONICAL-RELATIVE" Low,
+    CANONICAL_FRAGMENT "CANONICAL-FRAGMENT" Low,
+    CANONICAL_DUPLICATE "CANONICAL-DUPLICATE" Low,
+    HEAD_NEEDS_SCRIPTING "HEAD-NEEDS-SCRIPTING" Low,
+    PAGE_UNCHECKED "PAGE-UNCHECKED" Low,
+    CANONICAL_OTHER_PAGE "CANONICAL-OTHER-PAGE" Info,
+    URL_NOT_PLAIN "URL-NOT-PLAIN" Info,
+}
+
+impl RuleId {
+    /// The rule's name, which never changes.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The severity that the rule's findings usually have.
+    pub fn severity(self) -> Severity {
+        self.severity
+    }
+
+    /// The rule with this name, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|it| it.name.eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Display for RuleId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+/// One thing that is wrong with one page.
+///
+/// ```
+/// fn describe(finding: &canonry::Finding) -> String {
+///     format!("{} {}: {}", finding.severity(), finding.rule(), finding.message())
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub(crate) rule: RuleId,
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) culprit: Option<String>,
+    pub(crate) excerpt: Option<Excerpt>,
+    pub(crate) repaired: bool,
+}
+
+/// A short piece of a page's source, cut in three around the part at fault.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Excerpt {
+    pub(crate) before: String,
+    pub(crate) marked: String,
+    pub(crate) after: String,
+}
+
+impl Finding {
+    pub(crate) fn new(rule: RuleId, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.severity,
+            message: message.into(),
+            culprit: None,
+            excerpt: None,
+            repaired: false,
+        }
+    }
+
+    /// The rule that fired.
+    pub fn rule(&self) -> RuleId {
+        self.rule
+    }
+
+    /// How much it matters on this page.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// One line for the site's owner. It quotes the page, so escape it before showing it as HTML.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// A short quote of what caused the fault, alike on all pages that share the cause.
+    pub fn culprit(&self) -> Option<&str> {
+        self.culprit.as_deref()
+    }
+
+    /// Whether the fault was mended in the response that the visitor got.
+    pub fn repaired(&self) -> bool {
+        self.repaired
+    }
+}
+
+/// The outcome of checking one page once. A clean page has no findings.
+///
+/// ```
+/// fn is_clean(report: &canonry::PageReport) -> bool {
+///     report.findings().is_empty()
+/// }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PageReport {
+    pub(crate) page: String,
+    /// At most one per rule.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) canonical: Option<String>,
+    pub(crate) noindex: bool,
+}
+
+impl PageReport {
+    /// The page's canonical URL by the policy, with secret-looking parameters masked.
+    pub fn page(&self) -> &str {
+        &self.page
+    }
+
+    /// What is wrong with it, at most one finding per rule.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// The one absolute URL that the page, as delivered, declares canonical; masked like [`page`](Self::page).
+    pub fn canonical(&self) -> Option<&str> {
+        self.canonical.as_deref()
+    }
+
+    /// Whether the page asks search engines not to index it.
+    pub fn noindex(&self) -> bool {
+        self.noindex
+    }
+}

@@ -1,0 +1,3 @@
+//! The `canonry` command.
+
+fn main() {}
