@@ -1,0 +1,52 @@
+//! The commands, and the options that several share.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use super::{check, explain, generate, normalize};
+use crate::config::{self, Config, Purpose};
+
+/// Gives every page of a site one URL.
+#[derive(Parser)]
+#[command(name = "canonry", version, after_help = "Exit status: 0 clean, 1 findings or bad input lines, 2 usage or configuration error.")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Validate a policy file exactly as `serve` does, without opening a socket
+    Check(check::Args),
+    /// Show what `serve` decides for a request, and which step changed what
+    Explain(explain::Args),
+    /// Print one normalized URL per input line, for deduplicating lists
+    Normalize(normalize::Args),
+    /// Print the man page, shell completions or the policy file's JSON Schema
+    Generate(generate::Args),
+}
+
+#[derive(clap::Args)]
+pub(super) struct ConfigArg {
+    /// The policy file
+    #[arg(short, long, value_name = "FILE", default_value = "canonry.toml")]
+    pub(super) config: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum LineFormat {
+    #[value(alias = "table")]
+    Text,
+    /// One object per line
+    Json,
+}
+
+/// Loads a policy file and prints its warnings.
+pub(super) fn load(path: &Path, purpose: Purpose) -> anyhow::Result<Config> {
+    let config = config::load_for(path, purpose)?;
+    for warning in &config.warnings {
+        super::exit::tell(format_args!("{warning}\n"));
+    }
+    Ok(config)
+}

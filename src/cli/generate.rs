@@ -1,0 +1,68 @@
+//! `canonry generate`
+
+use std::io::{self, Write};
+
+use clap::{CommandFactory, ValueEnum};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::args::Cli;
+use super::exit::Exit;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// What to print
+    #[arg(value_enum, ignore_case = true)]
+    what: Artifact,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Artifact {
+    /// The man page
+    Man,
+    /// Completions for bash
+    Bash,
+    /// Completions for zsh
+    Zsh,
+    /// Completions for fish
+    Fish,
+    /// The JSON Schema of the policy file
+    Schema,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
+    // Buffered, because the completion writers panic on a closed pipe.
+    let mut out = Vec::new();
+    let mut complete = |shell| clap_complete::generate(shell, &mut Cli::command(), "canonry", &mut out);
+    match args.what {
+        Artifact::Bash => complete(Shell::Bash),
+        Artifact::Zsh => complete(Shell::Zsh),
+        Artifact::Fish => complete(Shell::Fish),
+        Artifact::Man => man_page(&mut out)?,
+        Artifact::Schema => writeln!(out, "{:#}", crate::config::json_schema().to_value())?,
+    }
+    io::stdout().write_all(&out)?;
+    Ok(Exit::Clean)
+}
+
+/// One page, with a section for each command.
+fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
+    let man = Man::new(cli.clone());
+    man.render_title(out)?;
+    man.render_name_section(out)?;
+    man.render_synopsis_section(out)?;
+    for command in cli.get_subcommands() {
+        let mut part = Vec::new();
+        let man = Man::new(command.clone());
+        man.render_synopsis_section(&mut part)?;
+        man.render_description_section(&mut part)?;
+        man.render_options_section(&mut part)?;
+        writeln!(out, ".SH {}", command.get_name().to_uppercase())?;
+        for line in String::from_utf8_lossy(&part).lines() {
+            writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+        }
+    }
+    writeln!(out, ".SH EXIT STATUS\n{}", cli.get_after_help().map(ToString::to_string).unwrap_or_default())
+}

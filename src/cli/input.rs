@@ -1,0 +1,110 @@
+//! Lines of text from arguments or a stream, however it was saved, in constant memory.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::exit::{self, Exit};
+
+/// Far above the longest URL that a server takes.
+const MAX_LINE: usize = 1 << 20;
+const BUFFER: usize = 64 << 10;
+
+pub(super) type Output = BufWriter<StdoutLock<'static>>;
+/// A trimmed line, or why it cannot be read.
+pub(super) type Line<'a> = Result<&'a str, &'static str>;
+
+/// Reads UTF-8 or UTF-16, with or without a byte order mark, and with any kind of line ending.
+pub(super) struct Lines<'a> {
+    reader: BufReader<Box<dyn Read + 'a>>,
+    line: Vec<u8>,
+    after_return: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(mut source: impl BufRead + 'a) -> io::Result<Self> {
+        let utf16 = match source.fill_buf()? {
+            [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
+            [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
+            _ => None,
+        };
+        let source: Box<dyn Read + 'a> = match utf16 {
+            Some(_) => Box::new(DecodeReaderBytesBuilder::new().encoding(utf16).build(source)),
+            None => Box::new(source),
+        };
+        Ok(Self { reader: BufReader::with_capacity(BUFFER, source), line: Vec::new(), after_return: false })
+    }
+
+    pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
+        self.line.clear();
+        loop {
+            let chunk = self.reader.fill_buf()?;
+            if chunk.is_empty() {
+                return Ok((!self.line.is_empty()).then(|| text(&self.line)));
+            }
+            if std::mem::take(&mut self.after_return) && chunk[0] == b'\n' {
+                self.reader.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', chunk);
+            let taken = end.unwrap_or(chunk.len());
+            if self.line.len() <= MAX_LINE {
+                self.line.extend_from_slice(&chunk[..taken]);
+            }
+            self.after_return = chunk.get(taken) == Some(&b'\r');
+            self.reader.consume(taken + usize::from(end.is_some()));
+            if end.is_some() {
+                return Ok(Some(text(&self.line)));
+            }
+        }
+    }
+
+    /// Whether the next line may have to be waited for.
+    fn is_drained(&self) -> bool {
+        self.reader.buffer().len() <= usize::from(self.after_return)
+    }
+}
+
+fn text(line: &[u8]) -> Line<'_> {
+    if line.len() > MAX_LINE {
+        return Err("the line is longer than 1 MiB");
+    }
+    let line = str::from_utf8(line).map_err(|_| "the line is not UTF-8; save the list as UTF-8")?;
+    // Joined files bring their byte order marks along.
+    Ok(line.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{FEFF}' | '\u{1A}')))
+}
+
+/// Calls `handle` with each argument, or else each line of stdin. It returns what is wrong with a
+/// bad one, which goes to stderr with the line's number.
+pub(super) fn each_url(
+    arguments: &[OsString],
+    mut handle: impl FnMut(Line<'_>, &mut Output) -> io::Result<Option<String>>,
+) -> anyhow::Result<Exit> {
+    let mut out = BufWriter::with_capacity(BUFFER, io::stdout().lock());
+    let (mut exit, mut number) = (Exit::Clean, 0_u64);
+    let mut step = |line: Line<'_>, out: &mut Output| {
+        number += 1;
+        if let Some(cause) = handle(line, out)? {
+            exit = Exit::Findings;
+            exit::tell(format_args!("line {number}: {cause}"));
+        }
+        io::Result::Ok(())
+    };
+    if arguments.is_empty() || arguments == ["-"] {
+        let mut lines = Lines::new(io::stdin().lock())?;
+        while let Some(line) = lines.next()? {
+            step(line, &mut out)?;
+            if lines.is_drained() {
+                out.flush()?;
+            }
+        }
+    } else {
+        for argument in arguments {
+            step(text(argument.as_encoded_bytes()), &mut out)?;
+        }
+    }
+    out.flush()?;
+    Ok(exit)
+}

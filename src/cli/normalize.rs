@@ -1,0 +1,74 @@
+//! `canonry normalize`
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::args;
+use super::exit::Exit;
+use super::input;
+use crate::config::{HostIndex, Purpose, Site};
+use crate::normalize::{self, UrlError, query, readable::readable};
+use crate::policy::names::{Name, NameSet};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A policy file; its site's own URLs become their canonical URL
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Drop campaign and click parameters, such as utm_source and gclid
+    #[arg(long)]
+    strip_tracking: bool,
+    /// Print each result once; this keeps them all in memory
+    #[arg(long)]
+    unique: bool,
+    /// Print hosts and paths as readable text, not Punycode and escapes
+    #[arg(long)]
+    unicode: bool,
+    /// Absolute URLs; without any, lines are read from stdin
+    #[arg(value_name = "URL")]
+    urls: Vec<OsString>,
+}
+
+struct Normalizer {
+    sites: Vec<Site>,
+    hosts: HostIndex,
+    strip: Option<NameSet>,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
+    let config = args.config.map(|path| args::load(&path, Purpose::Inspect)).transpose()?;
+    let sites = config.map(|config| config.sites).unwrap_or_default();
+    let strip = args.strip_tracking.then(|| NameSet::any_case(&[Name::tracking()]));
+    let normalizer = Normalizer { hosts: HostIndex::new(&sites), sites, strip };
+    let mut seen = HashSet::<Box<str>>::new();
+    input::each_url(&args.urls, |line, out| {
+        let result = match line {
+            Ok("") => Ok(String::new()),
+            Ok(line) => normalizer.normalize(line).map_err(|cause| cause.to_string()),
+            Err(cause) => Err(cause.to_owned()),
+        };
+        let url = match result {
+            Ok(url) if args.unique && (url.is_empty() || !seen.insert(url.as_str().into())) => return Ok(None),
+            Ok(url) if args.unicode => readable(&url),
+            Ok(url) => url,
+            Err(cause) => return out.write_all(b"\n").map(|()| Some(cause)),
+        };
+        out.write_all(url.as_bytes())?;
+        out.write_all(b"\n").map(|()| None)
+    })
+}
+
+impl Normalizer {
+    fn normalize(&self, line: &str) -> Result<String, UrlError> {
+        let mut url = normalize::parse(line)?;
+        if let Some(trackers) = self.strip.as_ref().filter(|_| url.is_special())
+            && let Some(kept) = url.query().and_then(|sent| query::without(sent, |name| trackers.contains(name)))
+        {
+            url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
+        }
+        let site = (!self.sites.is_empty()).then(|| &self.sites[self.hosts.find(url.host_str().unwrap_or_default())]);
+        Ok(site.map_or_else(|| normalize::normalize_url(&url), |site| site.policy.normalize_parsed(&url)))
+    }
+}

@@ -1,0 +1,79 @@
+//! A response body, which drives its connection and returns it to the pool.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Body, Frame, SizeHint};
+use hyper::body::Incoming;
+use tokio::time::Instant;
+
+use super::error::ClientError;
+use super::link::Link;
+use super::pool;
+use super::upload::Progress;
+
+pub(crate) struct OriginBody {
+    body: Incoming,
+    link: Option<Box<Link>>,
+    /// An origin may answer while the upload goes on.
+    upload: Option<Arc<Progress>>,
+    limit: Duration,
+    /// Since when nothing has moved, and how far the upload was then.
+    stalled: Option<(Instant, u64)>,
+}
+
+impl OriginBody {
+    pub(super) fn new(body: Incoming, link: Box<Link>, upload: Option<Arc<Progress>>, limit: Duration) -> Self {
+        Self { body, link: Some(link), upload, limit, stalled: None }
+    }
+}
+
+impl Body for OriginBody {
+    type Data = Bytes;
+    type Error = ClientError;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, ClientError>>> {
+        let this = self.get_mut();
+        let Some(link) = &mut this.link else { return Poll::Ready(None) };
+        // Only `drive` fills the body, so the socket's wake-up is the only one needed.
+        let mut take = || Pin::new(&mut this.body).poll_frame(&mut Context::from_waker(Waker::noop()));
+        let mut polled = take();
+        if polled.is_pending() {
+            link.drive(cx);
+            polled = take();
+        }
+        if let Poll::Ready(frame) = polled {
+            this.stalled = None;
+            if frame.is_none()
+                && let Some(link) = this.link.take()
+            {
+                pool::put(link);
+            }
+            return Poll::Ready(frame.map(|frame| frame.map_err(ClientError::Broken)));
+        }
+        let uploaded = this.upload.as_ref().map_or(0, |progress| progress.frames.load(Relaxed));
+        this.stalled.take_if(|(_, then)| *then != uploaded);
+        let (since, _) = *this.stalled.get_or_insert_with(|| (Instant::now(), uploaded));
+        link.alarm.poll_until(cx, since + this.limit).map(|()| Some(Err(ClientError::BodyTimeout(this.limit))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for OriginBody {
+    fn drop(&mut self) {
+        if let Some(link) = self.link.take() {
+            pool::put(link);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Opens connections over TCP, TLS or a unix socket.
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
+use tokio_rustls::TlsConnector;
+
+use super::error::ClientError;
+use super::link::Link;
+use crate::config::{Origin, pem};
+use crate::policy::values::Address;
+
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    Arc::new(roots)
+});
+
+/// Sends requests to one server. Clones share its pool.
+#[derive(Clone)]
+pub(crate) struct Client(Arc<Endpoint>);
+
+struct Endpoint {
+    /// Names this server's connections in each thread's pool.
+    id: u64,
+    origin: Origin,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
+}
+
+impl Client {
+    pub(crate) fn new(origin: &Origin) -> Result<Self, ClientError> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let tls = match &origin.address {
+            Address::Tcp(url) if url.https => Some(
+                tls_for(origin, bare(&url.host))
+                    .map_err(|cause| ClientError::Tls { address: url.to_string(), cause: cause.to_string() })?,
+            ),
+            _ => None,
+        };
+        Ok(Self(Arc::new(Endpoint { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), origin: origin.clone(), tls })))
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.0.origin
+    }
+
+    pub(super) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    pub(super) async fn connect(&self) -> Result<Box<Link>, ClientError> {
+        let Origin { address, connect_timeout: limit, idle_timeout, .. } = self.origin();
+        let stream = tokio::time::timeout(*limit, self.open())
+            .await
+            .map_err(|_| ClientError::ConnectTimeout { address: address.to_string(), limit: *limit })??;
+        Link::new(stream, self.id(), *idle_timeout).await.map_err(ClientError::Broken)
+    }
+
+    async fn open(&self) -> Result<Box<dyn Stream>, ClientError> {
+        let address = &self.origin().address;
+        let failed = |cause: io::Error| ClientError::Connect { address: address.to_string(), cause };
+        let url = match address {
+            Address::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await.map_err(failed)?)),
+            Address::Tcp(url) => url,
+        };
+        let tcp = TcpStream::connect((bare(&url.host), url.port)).await.map_err(failed)?;
+        tcp.set_nodelay(true).map_err(failed)?;
+        let Some((connector, name)) = &self.0.tls else { return Ok(Box::new(tcp)) };
+        match connector.connect(name.clone(), tcp).await {
+            Ok(stream) => Ok(Box::new(stream)),
+            Err(cause) => Err(ClientError::Tls { address: address.to_string(), cause: cause.to_string() }),
+        }
+    }
+}
+
+fn tls_for(origin: &Origin, host: &str) -> Result<(TlsConnector, ServerName<'static>), Box<dyn std::error::Error>> {
+    let roots = match &origin.ca_file {
+        Some(path) => Arc::new(pem::roots(path)?),
+        None => Arc::clone(&SYSTEM_ROOTS),
+    };
+    let mut config = ClientConfig::builder_with_provider(Arc::clone(&pem::PROVIDER))
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    let name = ServerName::try_from(origin.server_name.as_deref().map_or(host, bare).to_owned())?;
+    Ok((Arc::new(config).into(), name))
+}
+
+fn bare(host: &str) -> &str {
+    host.trim_matches(['[', ']'])
+}

@@ -1,0 +1,47 @@
+//! Why an exchange failed, and on which side.
+
+use std::error::Error;
+use std::io;
+use std::time::Duration;
+
+use humantime::format_duration;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ClientError {
+    #[error("cannot connect to {address}: {cause}")]
+    Connect { address: String, cause: io::Error },
+    #[error("cannot connect to {address} within {}", format_duration(*limit))]
+    ConnectTimeout { address: String, limit: Duration },
+    #[error("TLS with {address} failed: {cause}")]
+    Tls { address: String, cause: String },
+    #[error("the origin sent no response within {}", format_duration(*.0))]
+    ResponseTimeout(Duration),
+    #[error("the origin's body stalled for {}", format_duration(*.0))]
+    BodyTimeout(Duration),
+    #[error("the origin's response is broken: {}", with_causes(.0))]
+    Broken(hyper::Error),
+    #[error("the origin's response is unusable: {0}")]
+    Unusable(&'static str),
+    #[error("the client's upload stalled for {}", format_duration(*.0))]
+    UploadTimeout(Duration),
+    #[error("the client's upload is broken: {}", with_causes(.0))]
+    UploadBroken(hyper::Error),
+}
+
+impl ClientError {
+    /// A fixed word for metrics; `None` when the client is at fault.
+    pub(crate) fn origin_fault(&self) -> Option<&'static str> {
+        match self {
+            Self::Connect { .. } => Some("connect"),
+            Self::Tls { .. } => Some("tls"),
+            Self::ConnectTimeout { .. } | Self::ResponseTimeout(_) | Self::BodyTimeout(_) => Some("timeout"),
+            Self::Broken(_) | Self::Unusable(_) => Some("response"),
+            Self::UploadTimeout(_) | Self::UploadBroken(_) => None,
+        }
+    }
+}
+
+fn with_causes(error: &hyper::Error) -> String {
+    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,152 @@
+//! One request and the head of its response.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
+use std::time::Duration;
+
+use http::header::{CONTENT_TYPE, EXPECT};
+use http::request::Parts;
+use http::{Request, Response, StatusCode};
+use hyper::body::Incoming;
+use hyper::client::conn::TrySendError;
+use tokio::time::Instant;
+
+use super::body::OriginBody;
+use super::connect::Client;
+use super::error::ClientError;
+use super::link::{Link, poll_now};
+use super::pool;
+use super::upload::{Progress, Upload};
+
+/// After this, an origin is taken not to know `Expect: 100-continue`.
+const CONTINUE_WAIT: Duration = Duration::from_secs(1);
+
+/// How long each side may be silent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Patience {
+    /// The origin: before its response, and between the parts of its body.
+    pub(crate) response: Duration,
+    /// The origin, between the events of an event stream.
+    pub(crate) stream: Duration,
+    /// The client, within its upload.
+    pub(crate) upload: Duration,
+}
+
+impl Patience {
+    pub(crate) fn uniform(limit: Duration) -> Self {
+        Self { response: limit, stream: limit, upload: limit }
+    }
+}
+
+enum Failure {
+    Http(Box<TrySendError<Request<Upload>>>),
+    Late(ClientError),
+}
+
+impl Client {
+    /// Sends `head` exactly as it is, so it needs a `Host` header and a URI of path and query only.
+    pub(crate) async fn send(
+        &self,
+        head: &Parts,
+        body: Option<Incoming>,
+        patience: Patience,
+    ) -> Result<Response<OriginBody>, ClientError> {
+        let may_repeat = body.is_none() && head.method.is_idempotent();
+        let upload = body.map(|body| (body, Arc::<Progress>::default()));
+        let progress = upload.as_ref().map(|(_, progress)| Arc::clone(progress));
+        let mut request = build(head, Upload(upload));
+        let mut pooled = pool::take(self.id(), Instant::now());
+        loop {
+            let was_pooled = pooled.is_some();
+            let mut link = match pooled.take() {
+                Some(link) => link,
+                // Boxed, so that the usual request does not carry room for a TLS handshake.
+                None => Box::pin(self.connect()).await?,
+            };
+            let mut error = match exchange(&mut link, request, progress.as_deref(), patience).await {
+                Ok(response) => return Ok(attach(response, link, progress, patience)),
+                Err(Failure::Late(error)) => return Err(error),
+                Err(Failure::Http(error)) => error,
+            };
+            // The origin may have closed a pooled connection just as it was taken. A new one is safe
+            // to try if nothing was sent, or if the request may be repeated and got no answer at all.
+            request = match (error.take_message(), error.into_error()) {
+                (Some(unsent), _) if was_pooled => unsent,
+                (_, cause) if was_pooled && may_repeat && !cause.is_parse() => build(head, Upload(None)),
+                (_, cause) if progress.is_some_and(|it| it.failed.load(Relaxed)) => {
+                    return Err(ClientError::UploadBroken(cause));
+                }
+                (_, cause) => return Err(ClientError::Broken(cause)),
+            };
+        }
+    }
+}
+
+fn build(head: &Parts, upload: Upload) -> Request<Upload> {
+    let expecting = upload.0.as_ref().filter(|_| head.headers.contains_key(EXPECT));
+    let expecting = expecting.map(|(_, progress)| Arc::clone(progress));
+    let mut request = Request::new(upload);
+    *request.method_mut() = head.method.clone();
+    *request.uri_mut() = head.uri.clone();
+    *request.headers_mut() = head.headers.clone();
+    if let Some(progress) = expecting {
+        progress.awaits_continue.store(true, Relaxed);
+        hyper::ext::on_informational(&mut request, move |interim| {
+            if interim.status() == StatusCode::CONTINUE {
+                progress.awaits_continue.store(false, Relaxed);
+            }
+        });
+    }
+    request
+}
+
+async fn exchange(
+    link: &mut Link,
+    request: Request<Upload>,
+    progress: Option<&Progress>,
+    patience: Patience,
+) -> Result<Response<Incoming>, Failure> {
+    let mut response = pin!(link.sender.try_send_request(request));
+    let (mut since, mut frames) = (Instant::now(), 0);
+    poll_fn(|cx| {
+        loop {
+            link.drive(cx);
+            if let Some(Poll::Ready(result)) = poll_now(|cx| response.as_mut().poll(cx)) {
+                return Poll::Ready(result.map_err(|error| Failure::Http(Box::new(error))));
+            }
+            let (mut limit, mut late): (_, fn(_) -> _) = (patience.response, ClientError::ResponseTimeout);
+            if let Some(progress) = progress {
+                let delivered = progress.frames.load(Relaxed);
+                if delivered != frames {
+                    (since, frames) = (Instant::now(), delivered);
+                }
+                if progress.awaits_continue.load(Relaxed) {
+                    std::task::ready!(link.alarm.poll_until(cx, since + CONTINUE_WAIT));
+                    progress.awaits_continue.store(false, Relaxed);
+                    continue;
+                }
+                if progress.awaits_client.load(Relaxed) {
+                    (limit, late) = (patience.upload, ClientError::UploadTimeout);
+                }
+            }
+            return link.alarm.poll_until(cx, since + limit).map(|()| Err(Failure::Late(late(limit))));
+        }
+    })
+    .await
+}
+
+fn attach(
+    response: Response<Incoming>,
+    link: Box<Link>,
+    upload: Option<Arc<Progress>>,
+    patience: Patience,
+) -> Response<OriginBody> {
+    let is_stream = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
+        value.as_bytes().get(..17).is_some_and(|kind| kind.eq_ignore_ascii_case(b"text/event-stream"))
+    });
+    let limit = if is_stream { patience.stream } else { patience.response };
+    response.map(|body| OriginBody::new(body, link, upload, limit))
+}

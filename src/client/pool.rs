@@ -1,0 +1,77 @@
+//! Idle connections, kept by the thread that used them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::link::Link;
+
+/// Per server and thread.
+const MAX_IDLE: usize = 256;
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
+
+struct Idle {
+    link: Box<Link>,
+    expires: Instant,
+}
+
+#[derive(Default)]
+struct Pool {
+    /// Oldest first, so that the warmest is taken and the spare ones expire.
+    by_server: BTreeMap<u64, Vec<Idle>>,
+    is_swept: bool,
+}
+
+thread_local! {
+    static POOL: RefCell<Pool> = RefCell::default();
+}
+
+pub(super) fn take(server: u64, now: Instant) -> Option<Box<Link>> {
+    loop {
+        let Idle { mut link, expires } = POOL.with_borrow_mut(|pool| pool.by_server.get_mut(&server)?.pop())?;
+        if now < expires && link.is_idle() {
+            return Some(link);
+        }
+    }
+}
+
+/// Keeps a connection whose exchange is over, and closes any other.
+pub(super) fn put(mut link: Box<Link>) {
+    if link.idle_timeout.is_zero() || !link.is_idle() {
+        return;
+    }
+    let expires = Instant::now() + link.idle_timeout;
+    // The pool is already gone when a body is dropped by a thread that is ending.
+    let _ = POOL.try_with(|pool| {
+        let mut pool = pool.borrow_mut();
+        let idle = pool.by_server.entry(link.pool).or_default();
+        if idle.len() < MAX_IDLE {
+            idle.push(Idle { link, expires });
+        }
+        if !pool.is_swept
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            pool.is_swept = true;
+            runtime.spawn(sweep());
+        }
+    });
+}
+
+/// Closes what has expired, until the pool is empty.
+async fn sweep() {
+    let mut has_idle = true;
+    while has_idle {
+        tokio::time::sleep(SWEEP_EVERY).await;
+        let now = Instant::now();
+        has_idle = POOL.with_borrow_mut(|pool| {
+            pool.by_server.retain(|_, idle| {
+                idle.retain_mut(|it| now < it.expires && it.link.is_idle());
+                !idle.is_empty()
+            });
+            pool.is_swept = !pool.by_server.is_empty();
+            pool.is_swept
+        });
+    }
+}

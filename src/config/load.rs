@@ -1,0 +1,184 @@
+//! Reads the main file and those it includes.
+
+use std::path::{Path, PathBuf};
+
+use super::diagnostic::{ConfigError, render};
+use super::model::{Acme, Config, Findings, Limits, LogTarget, PemFiles, Server, Site};
+use super::schema::ProcessFile;
+use super::site::SiteReader;
+use super::text;
+use super::validate::{self, Claims};
+use crate::policy::document::Document;
+use crate::policy::schema::PolicyFile;
+
+const MAX_SITES: usize = 20_000;
+const PROCESS_TABLES: [&str; 6] = ["include", "server", "limits", "log", "findings", "admin"];
+const SITE_TABLES: [&str; 8] = ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Everything must be in place, keys and tokens included.
+    Serve,
+    /// Only the policy matters, and the user may not be allowed to read secrets.
+    Inspect,
+}
+
+/// For commands that only consult the policy.
+pub(crate) fn load(path: &Path) -> Result<Config, ConfigError> {
+    load_for(path, Purpose::Inspect)
+}
+
+pub(crate) fn load_for(path: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
+    let text = read(path).map_err(|error| ConfigError(vec![error]))?;
+    from_text(&path.display().to_string(), &text, folder_of(path), purpose)
+}
+
+/// `name` stands for the file in messages; relative paths start at `folder`.
+pub(crate) fn from_text(name: &str, text: &str, folder: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
+    let mut document = Document::parse(text);
+    let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
+    let serving = purpose == Purpose::Serve;
+    let admin = process.admin.as_ref().filter(|_| serving);
+    let mut loader = Loader {
+        purpose,
+        claims: Claims::default(),
+        errors: Vec::new(),
+        config: Config {
+            sites: Vec::new(),
+            server: Server::new(&process.server),
+            limits: Limits::new(&process.limits),
+            access_log: LogTarget::new(&process.log, folder),
+            log_format: process.log.format,
+            findings: Findings::new(&process.findings, folder),
+            admin: admin.map(|table| validate::admin(table, folder, &mut document)),
+            warnings: Vec::new(),
+        },
+    };
+    validate::server(&loader.config.server, loader.config.admin.as_ref(), &mut document);
+    validate::limits(&loader.config.limits, &mut document);
+    if serving {
+        validate::access_log(&loader.config.access_log, &mut document);
+    }
+
+    let has_site = process.include.is_empty() || SITE_TABLES.iter().any(|table| document.has(table));
+    let mut reader = SiteReader { document: &mut document, folder, purpose };
+    // Without a site of its own, the main file's [tls] is for every site that has none.
+    let mut shared_tls = (Vec::new(), None);
+    if !has_site {
+        shared_tls = reader.tls(&process.tls);
+    } else if let Some(site) = reader.site(&policy, &process.tls) {
+        loader.add(site, name, &mut document);
+    }
+    for path in included_files(&process.include, folder, Path::new(name), &mut document) {
+        loader.include(&path, &shared_tls);
+    }
+
+    if loader.errors.is_empty() && !document.has_errors() {
+        loader.check_whole(&mut document);
+    }
+    let included = std::mem::take(&mut loader.errors);
+    loader.collect(document, name, text);
+    loader.errors.extend(included);
+    if loader.errors.is_empty() { Ok(loader.config) } else { Err(ConfigError(loader.errors)) }
+}
+
+struct Loader {
+    purpose: Purpose,
+    config: Config,
+    claims: Claims,
+    errors: Vec<String>,
+}
+
+impl Loader {
+    fn include(&mut self, path: &Path, shared_tls: &(Vec<PemFiles>, Option<Acme>)) {
+        let text = match read(path) {
+            Ok(text) => text,
+            Err(error) => return self.errors.push(error),
+        };
+        let name = path.display().to_string();
+        let mut document = Document::parse(&text);
+        let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
+        for table in PROCESS_TABLES {
+            if document.has(table) {
+                document.error(table, "an included file describes one site only", "move this to the main file");
+            }
+        }
+        let mut reader = SiteReader { document: &mut document, folder: folder_of(path), purpose: self.purpose };
+        if let Some(mut site) = reader.site(&policy, &process.tls) {
+            if site.certificates.is_empty() && site.acme.is_none() {
+                (site.certificates, site.acme) = shared_tls.clone();
+            }
+            self.add(site, &name, &mut document);
+        }
+        self.collect(document, &name, &text);
+    }
+
+    fn add(&mut self, site: Site, name: &str, document: &mut Document<'_>) {
+        self.claims.add(&site, name, document);
+        if self.purpose == Purpose::Serve {
+            validate::reachable(&site, &self.config.server, document);
+        }
+        self.config.sites.push(site);
+    }
+
+    fn check_whole(&self, document: &mut Document<'_>) {
+        let Config { sites, server, .. } = &self.config;
+        let has_certificate = |site: &Site| site.acme.is_some() || !site.certificates.is_empty();
+        if sites.is_empty() {
+            document.error("include", "there is no site to serve", "add a file that a pattern matches, or a [site] here");
+        } else if !server.listen_tls.is_empty() && !sites.iter().any(has_certificate) {
+            document.error("server.listen_tls", "there is no certificate", "add [tls] with `cert` and `key`, or [tls.acme]");
+        }
+    }
+
+    fn collect(&mut self, document: Document<'_>, name: &str, text: &str) {
+        for problem in document.into_problems() {
+            let list = if problem.is_error { &mut self.errors } else { &mut self.config.warnings };
+            list.push(render(&problem, name, text));
+        }
+    }
+}
+
+fn included_files(patterns: &[String], folder: &Path, main: &Path, document: &mut Document<'_>) -> Vec<PathBuf> {
+    let base = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
+    // Editors keep their swap and lock files under names that start with a dot.
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let mut files = Vec::new();
+    for pattern in patterns {
+        let found = glob::glob_with(&base.join(pattern).to_string_lossy(), options)
+            .map_err(|cause| cause.msg.to_owned())
+            .and_then(|paths| paths.take(MAX_SITES + 1).collect::<Result<Vec<_>, _>>().map_err(|cause| cause.to_string()));
+        let remedy = "name existing files, such as \"sites/*.toml\"";
+        match found {
+            Err(cause) => document.error("include", format!("{pattern:?}: {cause}"), remedy),
+            Ok(paths) if !paths.is_empty() => files.extend(paths),
+            Ok(_) if pattern.contains(['*', '?', '[']) => document.warn("include", format!("{pattern:?} matches no file"), remedy),
+            Ok(_) => document.error("include", format!("{pattern:?} does not exist"), remedy),
+        }
+    }
+    let mut seen: std::collections::HashSet<_> = main.canonicalize().into_iter().collect();
+    files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    if files.len() > MAX_SITES {
+        document.error("include", "matches more than 20,000 files", "narrow the patterns");
+        files.clear();
+    }
+    files
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    let name = path.display();
+    let text = text::read(path).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::NotFound => {
+            format!("error: {name} does not exist\n  = help: name the policy file with --config, or write one with `canonry init`")
+        }
+        _ => format!("error: cannot read {name}: {cause}"),
+    })?;
+    match text::garbled_line(&text) {
+        Some(line) => Err(format!("error: this line is not UTF-8\n --> {name}:{line}\n  = help: save the file as UTF-8")),
+        None => Ok(text),
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}

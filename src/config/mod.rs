@@ -1,0 +1,17 @@
+//! The whole configuration of the program: each site's policy, and the tables about the process.
+
+mod diagnostic;
+mod hosts;
+mod load;
+mod model;
+pub(crate) mod pem;
+mod schema;
+mod site;
+mod text;
+mod validate;
+
+pub(crate) use diagnostic::ConfigError;
+pub(crate) use hosts::HostIndex;
+pub(crate) use load::{Purpose, from_text, load, load_for};
+pub(crate) use model::{Acme, Admin, Config, Findings, Limits, LogTarget, Origin, PemFiles, Server, Site};
+pub(crate) use schema::{Listen, LogFormat, Network, json_schema};

@@ -1,0 +1,193 @@
+//! The checked configuration, with every default filled in and every path resolved.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ipnet::IpNet;
+
+use super::schema::{FindingsTable, LimitsTable, LogFormat, LogTable, ServerTable};
+use crate::policy::Policy;
+use crate::policy::values::{Address, Wait};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    /// Never empty. The main file's site, if it has one, is first.
+    pub(crate) sites: Vec<Site>,
+    pub(crate) server: Server,
+    pub(crate) limits: Limits,
+    pub(crate) access_log: LogTarget,
+    pub(crate) log_format: LogFormat,
+    pub(crate) findings: Findings,
+    pub(crate) admin: Option<Admin>,
+    /// Ready to print.
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub(crate) policy: Policy,
+    /// Always there when loaded for serving.
+    pub(crate) origin: Option<Origin>,
+    pub(crate) certificates: Vec<PemFiles>,
+    pub(crate) acme: Option<Acme>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Origin {
+    pub(crate) address: Address,
+    pub(crate) connect_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) server_name: Option<String>,
+    pub(crate) via: bool,
+}
+
+impl Origin {
+    /// A server at `address`, with the defaults.
+    pub(crate) fn at(address: Address) -> Self {
+        Self {
+            address,
+            connect_timeout: Duration::from_secs(5),
+            // Just under the five seconds of Apache and Node.js.
+            idle_timeout: Duration::from_secs(4),
+            ca_file: None,
+            server_name: None,
+            via: true,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PemFiles {
+    pub(crate) cert: PathBuf,
+    pub(crate) key: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Acme {
+    pub(crate) email: Option<String>,
+    pub(crate) directory: String,
+    pub(crate) storage: PathBuf,
+    pub(crate) ca_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Server {
+    pub(crate) listen: Vec<SocketAddr>,
+    pub(crate) listen_tls: Vec<SocketAddr>,
+    pub(crate) trusted_proxies: Vec<IpNet>,
+    pub(crate) proxy_protocol: bool,
+    pub(crate) workers: usize,
+    pub(crate) drain_timeout: Duration,
+}
+
+impl Server {
+    pub(super) fn new(table: &ServerTable) -> Self {
+        let addresses = |list: &[super::Listen]| list.iter().map(|listen| listen.0).collect();
+        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            listen: table.listen.as_deref().map_or_else(|| vec![loopback(8000)], addresses),
+            listen_tls: addresses(&table.listen_tls),
+            trusted_proxies: table.trusted_proxies.iter().map(|network| network.0).collect(),
+            proxy_protocol: table.proxy_protocol,
+            workers: table.workers.map_or(cpus, |count| count.get() as usize),
+            drain_timeout: seconds(table.drain_timeout, 30),
+        }
+    }
+
+    pub(crate) fn trusts(&self, peer: IpAddr) -> bool {
+        self.trusted_proxies.iter().any(|network| network.contains(&peer.to_canonical()))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) header_bytes: usize,
+    pub(crate) header_count: usize,
+    pub(crate) header_timeout: Duration,
+    pub(crate) url_bytes: usize,
+    pub(crate) connections: usize,
+    pub(crate) h2_streams: u32,
+    pub(crate) h2_resets: usize,
+    pub(crate) handshake_timeout: Duration,
+    pub(crate) body_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) stream_timeout: Duration,
+}
+
+impl Limits {
+    pub(super) fn new(table: &LimitsTable) -> Self {
+        Self {
+            header_bytes: table.header_bytes.map_or(64 << 10, |size| size.0),
+            header_count: count(table.header_count, 100) as usize,
+            header_timeout: seconds(table.header_timeout, 30),
+            url_bytes: table.url_bytes.map_or(16 << 10, |size| size.0),
+            connections: count(table.connections, 20_000) as usize,
+            h2_streams: count(table.h2_streams, 128),
+            h2_resets: count(table.h2_resets, 128) as usize,
+            handshake_timeout: seconds(table.handshake_timeout, 10),
+            body_timeout: seconds(table.body_timeout, 60),
+            idle_timeout: seconds(table.idle_timeout, 75),
+            stream_timeout: seconds(table.stream_timeout, 3600),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum LogTarget {
+    Off,
+    Stdout,
+    Stderr,
+    File(PathBuf),
+}
+
+impl LogTarget {
+    pub(super) fn new(table: &LogTable, folder: &Path) -> Self {
+        let text = table.access.as_deref().unwrap_or("stdout");
+        match text.to_ascii_lowercase().as_str() {
+            "off" => Self::Off,
+            "stdout" => Self::Stdout,
+            "stderr" => Self::Stderr,
+            _ => Self::File(folder.join(text)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Findings {
+    /// `None` when it is "off".
+    pub(crate) database: Option<PathBuf>,
+    pub(crate) private: bool,
+    pub(crate) max_pages: u64,
+}
+
+impl Findings {
+    pub(super) fn new(table: &FindingsTable, folder: &Path) -> Self {
+        let database = table.database.as_deref().unwrap_or("canonry.db");
+        Self {
+            database: (!database.eq_ignore_ascii_case("off")).then(|| folder.join(database)),
+            private: table.private,
+            max_pages: count(table.max_pages, 100_000).into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Admin {
+    pub(crate) listen: SocketAddr,
+    pub(crate) token: Option<String>,
+}
+
+pub(super) fn loopback(port: u16) -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, port).into()
+}
+
+fn seconds(written: Option<Wait>, default: u64) -> Duration {
+    written.map_or(Duration::from_secs(default), |wait| wait.0)
+}
+
+fn count(written: Option<NonZeroU32>, default: u32) -> u32 {
+    written.map_or(default, NonZeroU32::get)
+}

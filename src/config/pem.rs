@@ -1,0 +1,58 @@
+//! Certificates and keys from PEM files.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use rustls::RootCertStore;
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
+
+use super::{PemFiles, text};
+
+pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PemError {
+    #[error("{0}")]
+    Certificate(String),
+    #[error("{0}")]
+    Key(String),
+}
+
+pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> {
+    let chain = certificates(&files.cert)?;
+    let key = read(&files.key).map_err(PemError::Key)?;
+    let (key_name, cert_name) = (files.key.display(), files.cert.display());
+    let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
+        .map_err(|_| PemError::Key(format!("{key_name} holds no unencrypted private key")))?;
+    CertifiedKey::from_der(chain, key, &PROVIDER).map_err(|cause| match cause {
+        rustls::Error::InconsistentKeys(_) => PemError::Key(format!("{key_name} is not the key of {cert_name}")),
+        rustls::Error::InvalidCertificate(_) => PemError::Certificate(format!("{cert_name} is unusable: {cause}")),
+        _ => PemError::Key(format!("{key_name} is unusable: {cause}")),
+    })
+}
+
+pub(crate) fn roots(path: &Path) -> Result<RootCertStore, PemError> {
+    let mut roots = RootCertStore::empty();
+    match roots.add_parsable_certificates(certificates(path)?) {
+        (0, _) => Err(PemError::Certificate(format!("{} holds no usable certificate", path.display()))),
+        _ => Ok(roots),
+    }
+}
+
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, PemError> {
+    let text = read(path).map_err(PemError::Certificate)?;
+    match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
+        Ok(chain) if !chain.is_empty() => Ok(chain),
+        Ok(_) => Err(format!("{} holds no PEM certificate", path.display())),
+        Err(cause) => Err(format!("{} is damaged: {cause}", path.display())),
+    }
+    .map_err(PemError::Certificate)
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    text::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+}

@@ -1,0 +1,126 @@
+//! Faults between tables and between files.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
+
+use super::model::{Admin, Limits, LogTarget, Server, Site, loopback};
+use super::schema::AdminTable;
+use super::text;
+use crate::policy::document::Document;
+use crate::policy::values::Address;
+
+const MAX_WORKERS: usize = 1024;
+const MIN_TOKEN: usize = 16;
+
+pub(super) fn server(server: &Server, admin: Option<&Admin>, document: &mut Document<'_>) {
+    if server.listen.is_empty() && server.listen_tls.is_empty() && !document.refused("server") {
+        document.error("server.listen", "there is nothing to listen on", "add an address to `listen` or `listen_tls`");
+    }
+    let plain = server.listen.iter().map(|&address| ("server.listen", address));
+    let tls = server.listen_tls.iter().map(|&address| ("server.listen_tls", address));
+    let all: Vec<_> = plain.chain(tls).chain(admin.map(|admin| ("admin.listen", admin.listen))).collect();
+    for (index, (key, address)) in all.iter().enumerate() {
+        if address.port() != 0 && all[..index].iter().any(|(_, earlier)| earlier == address) {
+            document.error(key, format!("{address} is listed twice"), "give each listener its own address");
+        }
+    }
+    if server.workers > MAX_WORKERS {
+        document.error("server.workers", "is above 1024", "remove the key for one worker per CPU");
+    }
+    if server.proxy_protocol && server.trusted_proxies.is_empty() {
+        document.error("server.proxy_protocol", "no peer is trusted to send the header", "list the balancer in `server.trusted_proxies`");
+    }
+}
+
+pub(super) fn limits(limits: &Limits, document: &mut Document<'_>) {
+    // Past these, hyper's own bounds would answer first.
+    for (key, value, range) in [
+        ("limits.header_bytes", limits.header_bytes, 1 << 10..=1 << 20),
+        ("limits.header_count", limits.header_count, 8..=10_000),
+        ("limits.url_bytes", limits.url_bytes, 64..=65_534),
+    ] {
+        if !range.contains(&value) {
+            document.error(key, "is out of range", format!("use {} to {}", range.start(), range.end()));
+        }
+    }
+}
+
+pub(super) fn access_log(target: &LogTarget, document: &mut Document<'_>) {
+    let LogTarget::File(path) = target else { return };
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    if path.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
+        let message = format!("{} is not a file in an existing folder", path.display());
+        document.error("log.access", message, "create the folder, or use \"stdout\" or \"off\"");
+    }
+}
+
+pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'_>) -> Admin {
+    let listen = table.listen.map_or(loopback(9090), |listen| listen.0);
+    let (key, token) = match (&table.token, &table.token_file) {
+        (Some(_), Some(_)) => ("admin.token_file", Err("`token` is set too".to_owned())),
+        (None, Some(path)) => {
+            let path = folder.join(path);
+            let read = text::read(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()));
+            ("admin.token_file", read.map(Some))
+        }
+        (token, None) => ("admin.token", Ok(token.clone())),
+    };
+    let token = token.map(|token| token.map(|token| token.trim().to_owned()));
+    let remedy = "set one of `admin.token` and `admin.token_file`, to a value such as `openssl rand -hex 24` prints";
+    match &token {
+        Err(cause) => document.error(key, cause, remedy),
+        Ok(Some(token)) if token.is_empty() => document.error(key, "the token is empty", remedy),
+        Ok(Some(token)) if token.len() < MIN_TOKEN => document.warn(key, "a token this short can be guessed", remedy),
+        Ok(None) if !listen.ip().to_canonical().is_loopback() => {
+            document.error("admin.listen", "would show findings to the network without a token", remedy);
+        }
+        Ok(_) => {}
+    }
+    Admin { listen, token: token.ok().flatten() }
+}
+
+/// Whether this site can be served by these listeners.
+pub(super) fn reachable(site: &Site, server: &Server, document: &mut Document<'_>) {
+    let has_tls = !server.listen_tls.is_empty();
+    if site.policy.is_https() && !has_tls && server.trusted_proxies.is_empty() {
+        document.warn(
+            "site.url",
+            "no request can count as https, so each would be redirected for ever",
+            "set `server.listen_tls`, or list the proxy that ends TLS in `server.trusted_proxies`",
+        );
+    }
+    if !has_tls && (site.acme.is_some() || !site.certificates.is_empty()) {
+        document.warn("tls", "no listener uses these certificates", "set `server.listen_tls`");
+    }
+    if site.acme.is_some() && server.listen.is_empty() {
+        document.error("tls.acme", "the authority's challenge comes over plain HTTP", "add port 80 to `server.listen`");
+    }
+    if let Some(Address::Tcp(url)) = site.origin.as_ref().map(|origin| &origin.address) {
+        let host = url.host.replace("localhost", "127.0.0.1");
+        let ip = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
+        let is_origin = |own: &SocketAddr| {
+            own.port() == url.port
+                && ip.is_some_and(|ip| ip == own.ip() || (ip.is_loopback() && own.ip().is_unspecified()))
+        };
+        if server.listen.iter().chain(&server.listen_tls).any(is_origin) {
+            document.error("origin.url", "is canonry's own listener", "move the origin to another port, such as 8080");
+        }
+    }
+}
+
+/// The file that first claimed each host.
+#[derive(Default)]
+pub(super) struct Claims(HashMap<String, String>);
+
+impl Claims {
+    pub(super) fn add(&mut self, site: &Site, file: &str, document: &mut Document<'_>) {
+        let aliases = site.policy.aliases().iter().map(|alias| ("site.aliases", alias.to_string()));
+        for (key, host) in [("site.url", site.policy.host().to_owned())].into_iter().chain(aliases) {
+            let owner = self.0.entry(host.clone()).or_insert_with(|| file.to_owned());
+            if owner != file {
+                document.error(key, format!("{host} is already claimed by {owner}"), "give each host to one site");
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Hosts and ports, as a `Host` header or a policy file gives them.
+
+use std::borrow::Cow;
+use std::net::Ipv6Addr;
+
+const MAX_NAME: usize = 253;
+
+/// A valid `host[:port]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Authority<'a> {
+    /// Lower-case ASCII, without a trailing dot; an IPv6 address keeps its brackets.
+    pub(crate) host: Cow<'a, str>,
+    pub(crate) port: Option<u16>,
+    pub(crate) trailing_dot: bool,
+}
+
+impl<'a> Authority<'a> {
+    /// Stricter than `http::uri::Authority`, which takes user names and ports such as `:abc`.
+    pub(crate) fn parse(text: &'a str) -> Result<Self, &'static str> {
+        let (host, port) = match text.rsplit_once(':') {
+            Some((host, port)) if !text.ends_with(']') => (host, port),
+            _ => (text, ""),
+        };
+        let port = match port {
+            "" => None,
+            digits if digits.bytes().all(|byte| byte.is_ascii_digit()) => {
+                Some(digits.parse().map_err(|_| "the port is above 65535")?)
+            }
+            _ => return Err("the port is not a number"),
+        };
+        if let Some(inside) = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+            let address: Ipv6Addr = inside.parse().map_err(|_| "the IPv6 address is malformed")?;
+            let host = url::Host::<String>::Ipv6(address).to_string();
+            return Ok(Self { host: Cow::Owned(host), port, trailing_dot: false });
+        }
+        let name = host.strip_suffix('.');
+        Ok(Self { host: domain(name.unwrap_or(host))?, port, trailing_dot: name.is_some() })
+    }
+}
+
+fn domain(name: &str) -> Result<Cow<'_, str>, &'static str> {
+    let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'_');
+    let name = if name.bytes().all(is_plain) {
+        Cow::Borrowed(name)
+    } else {
+        idna::domain_to_ascii_cow(name.as_bytes(), idna::AsciiDenyList::URL)
+            .ok()
+            .filter(|ascii| ascii.bytes().all(is_plain))
+            .ok_or("the host has a character that no host name can hold")?
+    };
+    if name.is_empty() {
+        Err("the host is empty")
+    } else if name.len() > MAX_NAME {
+        Err("the host is longer than 253 bytes")
+    } else if name.starts_with('.') || name.ends_with('.') || name.contains("..") {
+        Err("the host has an empty label")
+    } else {
+        Ok(name)
+    }
+}
+
+/// The domains above `host`, nearest first: what a wildcard could name.
+pub(crate) fn parents(host: &str) -> impl Iterator<Item = &str> {
+    host.match_indices('.').map(|(at, _)| &host[at + 1..])
+}
+
+pub(crate) fn default_port(https: bool) -> u16 {
+    if https { 443 } else { 80 }
+}

@@ -1,0 +1,17 @@
+//! The steps of RFC 3986 that respell a URL without changing what it names.
+//!
+//! They work on the bytes as sent and borrow their input when it is already normal.
+
+pub(crate) mod host;
+pub(crate) mod path;
+pub(crate) mod percent;
+pub(crate) mod query;
+mod whole;
+
+pub use whole::{UrlError, normalize};
+pub(crate) use whole::{normalize_url, parse};
+#[cfg(feature = "cli")]
+pub(crate) mod readable;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,53 @@
+//! Whole URLs, read as a browser reads them.
+
+use url::{Position, Url};
+
+use super::{path, query};
+
+/// The text is not an absolute URL.
+///
+/// ```
+/// let error = canonry::normalize("example.com/a").unwrap_err();
+/// assert_eq!(error.to_string(), "not an absolute URL: it needs a scheme such as https://");
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UrlError(String);
+
+/// Gives a URL its one RFC 3986 spelling. Scheme, slashes, parameters and fragment stay, so the
+/// result names the same resource on any server.
+///
+/// ```
+/// let url = canonry::normalize("HTTP://Bücher.example:80/a/../%7euser/caf%c3%a9?q=%7e")?;
+/// assert_eq!(url, "http://xn--bcher-kva.example/~user/caf%C3%A9?q=~");
+/// # Ok::<(), canonry::UrlError>(())
+/// ```
+pub fn normalize(url: &str) -> Result<String, UrlError> {
+    parse(url).map(|url| normalize_url(&url))
+}
+
+pub(crate) fn parse(url: &str) -> Result<Url, UrlError> {
+    Url::parse(url).map_err(|cause| {
+        UrlError(match cause {
+            url::ParseError::RelativeUrlWithoutBase => {
+                "not an absolute URL: it needs a scheme such as https://".to_owned()
+            }
+            cause => format!("not a URL: {cause}"),
+        })
+    })
+}
+
+pub(crate) fn normalize_url(url: &Url) -> String {
+    // Only these schemes promise RFC 3986 paths; `mailto:` and its like have their own syntax.
+    if !url.is_special() || url.scheme() == "file" {
+        return url.as_str().to_owned();
+    }
+    let mut out = String::with_capacity(url.as_str().len());
+    out.push_str(&url[..Position::BeforePath]);
+    out.push_str(&path::normalize(url.path()));
+    if let Some(raw) = url.query() {
+        out.extend(["?", &query::normalize(raw)]);
+    }
+    out.push_str(&url[Position::AfterQuery..]);
+    out
+}

@@ -1,0 +1,102 @@
+//! From the file as written to a policy: the preset underneath, defaults below that.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use http::{HeaderValue, StatusCode};
+
+use super::document::Document;
+use super::lint;
+use super::names::{HostSet, NameSet};
+use super::rules::Rules;
+use super::schema::{HstsTable, PolicyFile, Preset, RuleOriginTable, RuleTable};
+use super::site::Site;
+use super::values::Address;
+
+pub(super) const YEAR: Duration = Duration::from_secs(365 * 86_400);
+
+pub(super) const WORDPRESS_TOML: &str = include_str!("wordpress.toml");
+pub(super) const BUILTIN_TOML: &str = include_str!("builtin.toml");
+static WORDPRESS: LazyLock<PolicyFile> = LazyLock::new(|| Document::parse(WORDPRESS_TOML).read());
+static BUILTIN: LazyLock<PolicyFile> = LazyLock::new(|| Document::parse(BUILTIN_TOML).read());
+
+#[cfg(feature = "cli")]
+impl super::Policy {
+    /// For a file whose other tables the caller reads too. Faults are left in `document`.
+    pub(crate) fn compile(file: &PolicyFile, document: &mut Document<'_>) -> Option<Self> {
+        Site::compile(file, document).map(|site| Self(site.into()))
+    }
+}
+
+impl Site {
+    pub(super) fn compile(file: &PolicyFile, document: &mut Document<'_>) -> Option<Self> {
+        let no_preset = PolicyFile::default();
+        let preset = match file.site.preset {
+            Some(Preset::Wordpress) => &*WORDPRESS,
+            None => &no_preset,
+        };
+        lint::check(file, preset, document);
+        let url = file.site.url.clone()?;
+
+        let (own, given) = (&file.redirect, &preset.redirect);
+        let audience = if own.shared_cache { "public" } else { "private" };
+        let max_age = own.max_age.map_or(3600, |age| age.0.as_secs());
+        let fold_params = own.fold_params.as_ref().or(given.fold_params.as_ref());
+        let login_cookies = file.site.login_cookies.as_ref().or(preset.site.login_cookies.as_ref());
+        let rules = file.rule.iter().chain(&preset.rule).chain(&BUILTIN.rule);
+        Some(Self {
+            origin: url.to_string(),
+            url,
+            aliases: HostSet::new(&file.site.aliases),
+            alias_list: file.site.aliases.clone(),
+            unknown_host: file.site.unknown_host,
+            login_cookies: NameSet::any_case(login_cookies.map_or(&[], Vec::as_slice)),
+            upstream: match &file.origin.url {
+                Some(Address::Tcp(url)) => Some(url.clone()),
+                _ => None,
+            },
+            rules: Rules::new(&site_wide(file), &site_wide(preset), rules),
+            status: own.status.map_or(StatusCode::MOVED_PERMANENTLY, |status| status.0),
+            other_methods: own.other_methods.or(given.other_methods).unwrap_or_default(),
+            cache_control: header(format!("{audience}, max-age={max_age}"))?,
+            dry_run: own.dry_run,
+            fold_params: (own.fold.or(given.fold) == Some(true))
+                .then(|| NameSet::exact_case(fold_params.map_or(&[], Vec::as_slice))),
+            hsts: file.hsts.as_ref().and_then(hsts_header),
+            hsts_preload: file.hsts.as_ref().is_some_and(|hsts| hsts.preload),
+            fingerprint: fingerprint(file),
+            warnings: Vec::new(),
+        })
+    }
+}
+
+/// The top-level tables, as a rule that matches everything.
+fn site_wide(file: &PolicyFile) -> RuleTable {
+    RuleTable {
+        path: file.path.clone(),
+        query: file.query.clone(),
+        html: file.html.clone(),
+        origin: RuleOriginTable { response_timeout: file.origin.response_timeout },
+        ..RuleTable::default()
+    }
+}
+
+fn hsts_header(hsts: &HstsTable) -> Option<HeaderValue> {
+    let max_age = hsts.max_age.map_or(YEAR, |age| age.0).as_secs();
+    let subdomains = if hsts.include_subdomains { "; includeSubDomains" } else { "" };
+    let preload = if hsts.preload { "; preload" } else { "" };
+    header(format!("max-age={max_age}{subdomains}{preload}"))
+}
+
+fn header(text: String) -> Option<HeaderValue> {
+    HeaderValue::try_from(text).ok()
+}
+
+/// FNV-1a, since the standard hasher may differ between builds.
+fn fingerprint(file: &PolicyFile) -> u64 {
+    let PolicyFile { site, path, query, html, rule, redirect, .. } = file;
+    let parts = (env!("CARGO_PKG_VERSION"), site, path, query, html, rule, redirect.dry_run);
+    format!("{parts:?}").bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
+}

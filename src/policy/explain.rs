@@ -1,0 +1,168 @@
+//! Decisions about URLs given as text.
+
+use http::uri::PathAndQuery;
+use http::{Method, StatusCode};
+
+use super::decide::{Target, Verdict};
+use super::site::Policy;
+use super::trace::{Recorder, Trace};
+use crate::normalize::host::Authority;
+use crate::normalize::{self, UrlError, query};
+
+/// What happens to a request.
+///
+/// ```
+/// use canonry::{Action, Policy};
+///
+/// let policy = Policy::from_toml("site.url = 'https://example.com'")?;
+/// assert_eq!(policy.decide(&http::Method::GET, "https://other.test/").action(), Action::Reject);
+/// # Ok::<(), canonry::PolicyError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// It goes to the origin.
+    Pass,
+    /// It is sent to another URL.
+    Redirect,
+    /// It is refused: malformed, or for another host.
+    Reject,
+}
+
+impl Action {
+    /// `pass`, `redirect` or `reject`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Redirect => "redirect",
+            Self::Reject => "reject",
+        }
+    }
+}
+
+/// A policy's answer to one request.
+///
+/// ```
+/// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'")?;
+/// let decision = policy.decide(&http::Method::POST, "http://example.com/hook");
+/// assert_eq!(decision.status(), Some(http::StatusCode::PERMANENT_REDIRECT));
+/// assert_eq!(decision.location(), Some("https://example.com/hook"));
+/// # Ok::<(), canonry::PolicyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Decision {
+    verdict: Verdict,
+    canonical: Option<String>,
+}
+
+impl Decision {
+    /// Whether the request is passed, redirected or refused.
+    pub fn action(&self) -> Action {
+        match self.verdict {
+            Verdict::Pass | Verdict::Foreign => Action::Pass,
+            Verdict::Redirect(_) => Action::Redirect,
+            Verdict::Reject { .. } => Action::Reject,
+        }
+    }
+
+    /// The status of a redirect or a refusal.
+    pub fn status(&self) -> Option<StatusCode> {
+        match &self.verdict {
+            Verdict::Pass | Verdict::Foreign => None,
+            Verdict::Redirect(redirect) => Some(redirect.status),
+            Verdict::Reject { status, .. } => Some(*status),
+        }
+    }
+
+    /// Where a redirect leads: absolute and ASCII.
+    pub fn location(&self) -> Option<&str> {
+        match &self.verdict {
+            Verdict::Redirect(redirect) => Some(&redirect.location),
+            _ => None,
+        }
+    }
+
+    /// The page's canonical URL, unless the request is refused or belongs to another site.
+    pub fn canonical(&self) -> Option<&str> {
+        self.canonical.as_deref()
+    }
+}
+
+impl Policy {
+    /// Decides a request for an absolute URL, taking its bytes as a request line would carry them.
+    /// See [`Policy`] for an example.
+    pub fn decide(&self, method: &Method, url: &str) -> Decision {
+        self.decide_traced(method, url, &mut Recorder(None))
+    }
+
+    /// Like [`decide`](Self::decide), and tells which step changed what. See [`Trace`] for an example.
+    pub fn explain(&self, method: &Method, url: &str) -> (Decision, Trace) {
+        let mut trace = Trace::default();
+        (self.decide_traced(method, url, &mut Recorder(Some(&mut trace))), trace)
+    }
+
+    fn decide_traced(&self, method: &Method, url: &str, trace: &mut Recorder<'_>) -> Decision {
+        let target = Target::parse(url).map(|it| Target { is_navigation: Target::navigates(method), ..it });
+        let mut verdict = target.map_or_else(Verdict::malformed, |it| self.judge_traced(it, trace));
+        let canonical = match (&verdict, target) {
+            (Verdict::Reject { cause, .. }, _) => {
+                trace.note("reject", cause);
+                None
+            }
+            (Verdict::Foreign, _) | (_, Err(_)) => None,
+            (_, Ok(target)) => Some(self.canonical(target.path, target.query)),
+        };
+        if self.is_dry_run() {
+            match &verdict {
+                Verdict::Redirect(it) => trace.note("dry_run", format_args!("would redirect to {}", it.location)),
+                Verdict::Reject { status: StatusCode::MISDIRECTED_REQUEST, .. } => trace.note("dry_run", "would answer 421"),
+                _ => return Decision { verdict, canonical },
+            }
+            verdict = Verdict::Pass;
+        }
+        Decision { verdict, canonical }
+    }
+
+    /// The canonical URL for one of the site's own URLs, and [`normalize`](crate::normalize) for any other.
+    ///
+    /// ```
+    /// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'")?;
+    /// assert_eq!(policy.normalize("http://example.com/a?gclid=1#top")?, "https://example.com/a");
+    /// assert_eq!(policy.normalize("http://other.test/a?gclid=1#top")?, "http://other.test/a?gclid=1#top");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn normalize(&self, url: &str) -> Result<String, UrlError> {
+        normalize::parse(url).map(|url| self.normalize_parsed(&url))
+    }
+
+    pub(crate) fn normalize_parsed(&self, url: &url::Url) -> String {
+        if self.owns(url) { self.canonical(url.path(), url.query()) } else { normalize::normalize_url(url) }
+    }
+
+    /// Whether a URL is on the canonical host or an alias.
+    pub(crate) fn owns(&self, url: &url::Url) -> bool {
+        let host = url.host_str().unwrap_or_default();
+        matches!(url.scheme(), "http" | "https") && self.owns_host(host.strip_suffix('.').unwrap_or(host))
+    }
+}
+
+impl<'a> Target<'a> {
+    /// Splits an absolute URL without respelling it, and refuses what the server would.
+    pub(crate) fn parse(url: &'a str) -> Result<Self, &'static str> {
+        let not_absolute = "not an absolute http or https URL";
+        let (scheme, rest) = url.split_once("://").ok_or(not_absolute)?;
+        let https = scheme.eq_ignore_ascii_case("https");
+        if !https && !scheme.eq_ignore_ascii_case("http") {
+            return Err(not_absolute);
+        }
+        let rest = rest.split('#').next().unwrap_or(rest);
+        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        Authority::parse(authority)?;
+        if !target.is_empty() && PathAndQuery::try_from(target).is_err() {
+            return Err("a request line cannot carry this URL: it is too long, or has a space, quote or angle bracket unescaped");
+        }
+        let (path, query) = query::split(target);
+        let path = if path.is_empty() { "/" } else { path };
+        Ok(Self { https, authority, path, query, is_navigation: true })
+    }
+}

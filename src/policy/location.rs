@@ -1,0 +1,115 @@
+//! URLs that the origin names, in a `Location` header or a canonical tag.
+
+use url::Url;
+
+use super::decide::{Target, absolute};
+use super::schema::{Scope, UnknownHost};
+use super::site::Policy;
+use super::trace::Recorder;
+use crate::normalize::host::Authority;
+use crate::normalize::{percent, query};
+
+/// A `Location`, resolved as a browser would but with its query and fragment as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Located {
+    pub(crate) https: bool,
+    pub(crate) authority: String,
+    pub(crate) path: String,
+    pub(crate) query: Option<String>,
+    /// Empty, or with its `#`.
+    pub(crate) fragment: String,
+}
+
+impl Located {
+    /// `None` unless it is an http or https URL without credentials.
+    pub(crate) fn resolve(location: &[u8], base: Target<'_>) -> Option<Self> {
+        let mut text = String::with_capacity(location.len());
+        percent::push_ascii(&mut text, location.trim_ascii());
+        let (reference, fragment) = text.split_at(text.find('#').unwrap_or(text.len()));
+        let (before_query, query) = query::split(reference);
+        let origin = format!("{}://{}", base.scheme(), base.authority);
+        let url = Url::parse(&absolute(&origin, base.path, None)).ok()?.join(before_query).ok()?;
+        if !matches!(url.scheme(), "http" | "https") || url.authority().contains('@') {
+            return None;
+        }
+        Some(Self {
+            https: url.scheme() == "https",
+            authority: url.authority().to_owned(),
+            path: url.path().to_owned(),
+            query: if reference.is_empty() { base.query } else { query }.map(str::to_owned),
+            fragment: fragment.to_owned(),
+        })
+    }
+
+    pub(crate) fn target(&self) -> Target<'_> {
+        let (authority, path, query) = (&self.authority, &self.path, self.query.as_deref());
+        Target { https: self.https, authority, path, query, is_navigation: true }
+    }
+}
+
+impl Target<'_> {
+    /// The whole URL, in ASCII.
+    pub(crate) fn url(&self) -> String {
+        let mut origin = [self.scheme(), "://"].concat();
+        percent::push_ascii(&mut origin, self.authority.as_bytes());
+        absolute(&origin, self.path, self.query)
+    }
+}
+
+/// What the policy makes of one of the site's own URLs.
+#[derive(Clone, Debug)]
+pub(crate) struct OwnUrl {
+    /// Where a GET is sent. `None` if it is served, or differs in hex case alone.
+    pub(crate) redirect: Option<String>,
+    pub(crate) canonical: String,
+}
+
+impl Policy {
+    /// `None` for a URL on another site.
+    pub(crate) fn own(&self, url: &Url) -> Option<OwnUrl> {
+        if !self.owns(url) {
+            return None;
+        }
+        let authority = &url[url::Position::BeforeHost..url::Position::AfterPort];
+        let (https, path, query) = (url.scheme() == "https", url.path(), url.query());
+        let target = Target { https, authority, path, query, is_navigation: true };
+        let redirect = self.leads_to(target).filter(|to| !percent::same_but_for_hex_case(to, &target.url()));
+        Some(OwnUrl { redirect, canonical: self.canonical(path, query) })
+    }
+
+    /// Whether the origin means this site by a `Location`: the canonical host, an exact alias or its
+    /// own address, on a port that one of them uses. A wildcard may cover servers that are not ours.
+    pub(crate) fn is_meant_by(&self, location: &Located) -> bool {
+        let site = &*self.0;
+        let Ok(Authority { host, port, .. }) = Authority::parse(&location.authority) else { return false };
+        let known = || std::iter::once(&site.url).chain(&site.upstream);
+        (site.aliases.names_exactly(&host) || known().any(|url| url.host == host))
+            && port.is_none_or(|port| matches!(port, 80 | 443) || known().any(|url| url.port == port))
+    }
+
+    /// Whether a client that follows this `Location` is likely to come back to this policy.
+    pub(crate) fn may_return_from(&self, location: &Located) -> bool {
+        let bare = |host: &str| host.strip_prefix("www.").unwrap_or(host).to_owned();
+        let is_twin = bare(&location.authority) == bare(self.authority());
+        self.is_meant_by(location)
+            || self.0.aliases.contains(&location.authority)
+            || (is_twin && self.0.unknown_host == UnknownHost::Redirect)
+    }
+
+    /// Where a URL that means this site ends up, all hops taken; `None` if it is served as it is.
+    pub(crate) fn leads_to(&self, target: Target<'_>) -> Option<String> {
+        let trace = &mut Recorder(None);
+        let asked = Authority::parse(target.authority).ok()?;
+        let url = self.settle(target.path, target.query, trace);
+        let is_inside = !self.owns_host(&asked.host)
+            || self.0.upstream.as_ref().is_some_and(|upstream| asked.port == Some(upstream.port));
+        // An exempt path is served anywhere, but visitors cannot reach the origin's own address.
+        if !url.is_final || (url.scope == Scope::None && !is_inside) {
+            return None;
+        }
+        let scope = self.scope_for(&url, target.is_navigation, trace);
+        let moves = !self.origin_reasons(target, &asked, trace).is_empty()
+            || (scope == Scope::All && !url.reasons.is_empty());
+        moves.then(|| self.location_of(target, &url, scope))
+    }
+}

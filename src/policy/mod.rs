@@ -1,0 +1,34 @@
+//! A site's choices: reading them from TOML, and deciding each URL by them.
+//!
+//! `schema` is the file as written, `compile` turns it into a [`Policy`], `rules` finds the settings
+//! for a path, `settle` applies them, and `decide` gives the answer to a request.
+
+mod compile;
+mod decide;
+pub(crate) mod document;
+mod explain;
+mod lint;
+mod location;
+pub(crate) mod names;
+mod pattern;
+mod problem;
+mod rules;
+pub(crate) mod schema;
+mod settle;
+mod site;
+mod trace;
+pub(crate) mod values;
+
+pub(crate) use decide::{Redirect, Target, Verdict};
+pub use explain::{Action, Decision};
+pub(crate) use location::{Located, OwnUrl};
+pub use problem::PolicyError;
+pub(crate) use problem::Problem;
+pub(crate) use rules::Settings;
+pub(crate) use schema::{HtmlMode, TrailingSlash};
+pub use site::Policy;
+pub(crate) use trace::{Reason, Reasons};
+pub use trace::{Step, Trace};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,173 @@
+//! Finds the settings that hold for one path and query.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::names::{HostSet, Name, NameSet};
+use super::pattern::PatternTree;
+use super::schema::{Dotted, HtmlMode, InjectOn, RuleTable, Scope, TrailingSlash};
+use super::values::FileName;
+use crate::normalize::percent::HexCase;
+use crate::normalize::query;
+
+/// Declares each key once: how it is read from a rule's table, and its default.
+macro_rules! keys {
+    ($table:ident; $($key:ident: $type:ty = $written:expr, or $default:expr;)*) => {
+        /// What one rule sets.
+        #[derive(Debug)]
+        struct Overrides { $($key: Option<$type>,)* }
+
+        /// A value for every key.
+        #[derive(Debug)]
+        struct Defaults { $($key: $type,)* }
+
+        /// The value of every key for one URL.
+        #[derive(Clone, Copy, Debug)]
+        pub(crate) struct Settings<'a> { $(pub(super) $key: &'a $type,)* }
+
+        impl Overrides {
+            fn new($table: &RuleTable) -> Self {
+                Self { $($key: $written,)* }
+            }
+
+            fn apply<'a>(&'a self, settings: &mut Settings<'a>) {
+                $(if let Some(value) = &self.$key { settings.$key = value; })*
+            }
+        }
+
+        impl Defaults {
+            fn new(file: Overrides, preset: Overrides) -> Self {
+                Self { $($key: file.$key.or(preset.$key).unwrap_or_else(|| $default),)* }
+            }
+
+            fn settings(&self) -> Settings<'_> {
+                Settings { $($key: &self.$key,)* }
+            }
+        }
+    };
+}
+
+keys! {
+    table;
+    scope: Scope = table.redirect, or Scope::All;
+    trailing_slash: TrailingSlash = table.path.trailing_slash, or TrailingSlash::Keep;
+    merge_slashes: bool = table.path.merge_slashes, or false;
+    lowercase: bool = table.path.lowercase, or false;
+    index_files: Vec<FileName> = table.path.index_files.clone(), or Vec::new();
+    dotted: Dotted = table.path.dotted, or Dotted::File;
+    hex_case: HexCase = table.path.hex_case, or HexCase::Upper;
+    remove: NameSet = table.query.remove.as_deref().map(NameSet::any_case), or NameSet::default();
+    ignore: NameSet = table.query.ignore.as_deref().map(NameSet::any_case), or NameSet::any_case(&[Name::tracking()]);
+    content: NameSet = table.query.content.as_deref().map(NameSet::exact_case), or NameSet::default();
+    sort: bool = table.query.sort, or false;
+    html_mode: HtmlMode = table.html.mode, or HtmlMode::Verify;
+    inject_on: InjectOn = table.html.inject_on, or InjectOn::All;
+    allowed_hosts: HostSet = table.html.allowed_hosts.as_deref().map(HostSet::new), or HostSet::default();
+    hold_bytes: usize = table.html.hold_bytes.map(|size| size.0), or 1 << 20;
+    hold_time: Duration = table.html.hold_time.map(|wait| wait.0), or Duration::from_secs(5);
+    link_header: bool = table.html.link_header, or false;
+    response_timeout: Duration = table.origin.response_timeout.map(|wait| wait.0), or Duration::from_secs(60);
+}
+
+impl<'a> Settings<'a> {
+    /// Whether the path and query are redirected, not just scheme and host.
+    pub(crate) fn redirects_all(self) -> bool {
+        *self.scope == Scope::All
+    }
+
+    pub(crate) fn trailing_slash(self) -> TrailingSlash {
+        *self.trailing_slash
+    }
+
+    pub(crate) fn lowercase(self) -> bool {
+        *self.lowercase
+    }
+
+    pub(crate) fn index_files(self) -> impl Iterator<Item = &'a str> {
+        self.index_files.iter().map(|name| name.0.as_str())
+    }
+
+    /// Whether a parameter is redirected away.
+    pub(crate) fn removes(self, name: &str) -> bool {
+        self.remove.contains(name) && !self.content.contains(name)
+    }
+
+    /// Whether a parameter stays out of the canonical URL.
+    pub(crate) fn ignores(self, name: &str) -> bool {
+        self.ignore.contains(name) && !self.content.contains(name)
+    }
+
+    pub(crate) fn html_mode(self) -> HtmlMode {
+        *self.html_mode
+    }
+
+    pub(crate) fn allows_host(self, host: &str) -> bool {
+        self.allowed_hosts.contains(host)
+    }
+
+    pub(crate) fn hold_bytes(self) -> usize {
+        *self.hold_bytes
+    }
+
+    pub(crate) fn hold_time(self) -> Duration {
+        *self.hold_time
+    }
+
+    pub(crate) fn link_header(self) -> bool {
+        *self.link_header
+    }
+
+    pub(crate) fn response_timeout(self) -> Duration {
+        *self.response_timeout
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Rules {
+    defaults: Defaults,
+    /// In order of precedence, each with the parameters it asks for.
+    rules: Vec<(NameSet, Overrides)>,
+    by_path: PatternTree,
+    any_path: Vec<usize>,
+}
+
+impl Rules {
+    pub(super) fn new<'t>(
+        file: &RuleTable,
+        preset: &RuleTable,
+        tables: impl Iterator<Item = &'t RuleTable>,
+    ) -> Self {
+        let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
+        let mut this = Self { defaults, rules: Vec::new(), by_path: PatternTree::new(), any_path: Vec::new() };
+        for (index, table) in tables.enumerate() {
+            this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
+            table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
+            if table.paths.is_empty() {
+                this.any_path.push(index);
+            }
+        }
+        this
+    }
+
+    /// `path` has been through the RFC steps.
+    pub(super) fn settings(&self, path: &str, query: Option<&str>) -> Settings<'_> {
+        let mut settings = self.defaults.settings();
+        let mut matched = self.by_path.matches(path);
+        if query.is_some() {
+            matched.extend_from_slice(&self.any_path);
+        }
+        if matched.is_empty() {
+            return settings;
+        }
+        matched.sort_unstable();
+        let names: SmallVec<[_; 8]> = query::pieces(query.unwrap_or_default()).map(query::name).collect();
+        // Last to first, so that the first rule has the last word.
+        for (params, overrides) in matched.iter().rev().map(|&index| &self.rules[index]) {
+            if params.is_empty() || names.iter().any(|name| params.contains(name)) {
+                overrides.apply(&mut settings);
+            }
+        }
+        settings
+    }
+}

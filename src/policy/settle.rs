@@ -1,0 +1,187 @@
+//! Brings a path and query to the form that the policy never changes again.
+//!
+//! This always ends. Rules ignore case and extra slashes, so no step can undo another; only a
+//! dropped index file or parameter can bring other rules into play, and both shorten the URL.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::rules::Settings;
+use super::schema::{Dotted, InjectOn, Scope, TrailingSlash};
+use super::site::Policy;
+use super::trace::{Reason, Reasons, Recorder};
+use crate::normalize::percent::{self, HexCase};
+use crate::normalize::{path, query};
+
+/// Bounds the work on `/index.html/index.html/…`, which takes a round per segment.
+const MAX_ROUNDS: usize = 128;
+
+pub(super) struct Settled<'a> {
+    pub(super) path: Cow<'a, str>,
+    /// The surviving parameters, as sent.
+    pub(super) query: Option<Cow<'a, str>>,
+    /// What the rules say of the URL as it came.
+    pub(super) scope: Scope,
+    pub(super) settings: Settings<'a>,
+    pub(super) reasons: Reasons,
+    /// False if [`MAX_ROUNDS`] were not enough.
+    pub(super) is_final: bool,
+}
+
+impl Policy {
+    pub(super) fn settle<'a>(&'a self, sent: &'a str, query: Option<&'a str>, trace: &mut Recorder<'_>) -> Settled<'a> {
+        let escaped = percent::normalize(sent, &percent::PATH, HexCase::Upper);
+        let resolved = path::without_dot_segments(&escaped);
+        let settings = self.0.rules.settings(resolved.as_deref().unwrap_or(&escaped), query);
+        let mut url = Settled {
+            path: Cow::Borrowed(sent),
+            query: query.map(Cow::Borrowed),
+            scope: *settings.scope,
+            settings,
+            reasons: Reasons::default(),
+            is_final: false,
+        };
+
+        let mut only_hex_case = false;
+        if let Cow::Owned(escaped) = escaped {
+            only_hex_case = percent::same_but_for_hex_case(sent, &escaped);
+            if only_hex_case {
+                url.path = Cow::Owned(escaped);
+            } else {
+                url.change_path(Reason::Escapes, Some(escaped), trace);
+            }
+        }
+        url.change_path(Reason::DotSegments, resolved, trace);
+
+        for _ in 0..MAX_ROUNDS {
+            url.is_final = !url.settings.redirects_all() || !url.take_site_steps(trace);
+            if url.is_final {
+                break;
+            }
+            url.settings = self.0.rules.settings(&url.path, url.query.as_deref());
+        }
+
+        match url.settings.hex_case {
+            HexCase::Upper if only_hex_case => {
+                url.reasons.insert(Reason::Escapes);
+                trace.note(Reason::Escapes.name(), "hex digits go to upper case");
+            }
+            HexCase::Upper => {}
+            HexCase::Lower => {
+                if let Cow::Owned(lower) = percent::normalize(&url.path, &percent::PATH, HexCase::Lower) {
+                    url.path = Cow::Owned(lower);
+                }
+            }
+        }
+        url
+    }
+
+    /// The canonical URL of the page at this path and query, as a request line carries them.
+    ///
+    /// ```
+    /// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'")?;
+    /// assert_eq!(policy.canonical("/%7Ea", Some("id=1&utm_source=x")), "https://example.com/~a?id=1");
+    /// # Ok::<(), canonry::PolicyError>(())
+    /// ```
+    pub fn canonical(&self, path: &str, query: Option<&str>) -> String {
+        let path = if path.starts_with('/') { Cow::Borrowed(path) } else { format!("/{path}").into() };
+        self.settle(&path, query, &mut Recorder(None)).canonical(self.origin())
+    }
+
+    /// Whether a page may be told that its own canonical URL is the right one.
+    pub(crate) fn may_inject(&self, path: &str, query: Option<&str>) -> bool {
+        let url = self.settle(path, query, &mut Recorder(None));
+        let is_content = |piece: &str| url.settings.content.contains(&query::name(piece));
+        *url.settings.inject_on == InjectOn::All
+            || (!path::has_capitals(&url.path) && url.canonical_pieces().all(is_content))
+    }
+}
+
+impl Settled<'_> {
+    /// One round of steps under the current settings. True if any changed something.
+    fn take_site_steps(&mut self, trace: &mut Recorder<'_>) -> bool {
+        let settings = self.settings;
+        self.change_path(Reason::MergeSlashes, merge_slashes(&self.path, settings), trace)
+            | self.change_path(Reason::Lowercase, lowercase(&self.path, settings), trace)
+            | self.change_path(Reason::IndexFile, strip_index(&self.path, settings), trace)
+            | self.change_path(Reason::TrailingSlash, trailing_slash(&self.path, settings), trace)
+            | self.remove_parameters(trace)
+    }
+
+    fn change_path(&mut self, reason: Reason, changed: Option<String>, trace: &mut Recorder<'_>) -> bool {
+        let Some(changed) = changed else { return false };
+        trace.change(reason, &self.path, &changed);
+        self.reasons.insert(reason);
+        self.path = Cow::Owned(changed);
+        true
+    }
+
+    fn remove_parameters(&mut self, trace: &mut Recorder<'_>) -> bool {
+        let kept = match self.query.as_deref() {
+            None => None,
+            Some("") => Some(String::new()),
+            Some(_) if self.settings.remove.is_empty() => None,
+            Some(sent) => query::without(sent, |name| self.settings.removes(name)),
+        };
+        let Some(kept) = kept else { return false };
+        let (sent, mark) = (self.query.as_deref().unwrap_or_default(), if kept.is_empty() { "no query" } else { "?" });
+        trace.change(Reason::Query, format_args!("?{sent}"), format_args!("{mark}{kept}"));
+        self.reasons.insert(Reason::Query);
+        self.query = (!kept.is_empty()).then_some(Cow::Owned(kept));
+        true
+    }
+
+    fn canonical_pieces(&self) -> impl Iterator<Item = &str> {
+        query::pieces(self.query.as_deref().unwrap_or_default())
+            .filter(|piece| !self.settings.ignores(&query::name(piece)))
+    }
+
+    pub(super) fn canonical(&self, origin: &str) -> String {
+        let mut pieces: SmallVec<[_; 8]> = self.canonical_pieces().map(query::normalize).collect();
+        if *self.settings.sort {
+            pieces.sort_by(|a, b| query::raw_name(a).cmp(query::raw_name(b)));
+        }
+        let mut url = [origin, &self.path].concat();
+        for (index, piece) in pieces.iter().enumerate() {
+            url.extend([if index == 0 { "?" } else { "&" }, piece]);
+        }
+        url
+    }
+}
+
+fn is_file(path: &str, settings: Settings<'_>) -> bool {
+    *settings.dotted == Dotted::File && path::last_segment(path).contains('.')
+}
+
+fn merge_slashes(path: &str, settings: Settings<'_>) -> Option<String> {
+    (*settings.merge_slashes && path.contains("//")).then(|| {
+        let mut letters: Vec<char> = path.chars().collect();
+        letters.dedup_by(|next, last| *next == '/' && *last == '/');
+        letters.into_iter().collect()
+    })
+}
+
+fn lowercase(path: &str, settings: Settings<'_>) -> Option<String> {
+    if !settings.lowercase() || !path::has_capitals(path) {
+        return None;
+    }
+    let lower = path::lowercase(path);
+    (!is_file(path, settings) || lower.ends_with(".html") || lower.ends_with(".htm")).then_some(lower)
+}
+
+fn strip_index(path: &str, settings: Settings<'_>) -> Option<String> {
+    let is_folder = |rest: &&str| rest.ends_with('/');
+    settings.index_files().find_map(|name| path.strip_suffix(name).filter(is_folder)).map(str::to_owned)
+}
+
+fn trailing_slash(path: &str, settings: Settings<'_>) -> Option<String> {
+    match (settings.trailing_slash(), path.ends_with('/')) {
+        (TrailingSlash::Add, false) if !is_file(path, settings) => Some([path, "/"].concat()),
+        (TrailingSlash::Remove, true) if path != "/" => match path.trim_end_matches('/') {
+            "" => Some("/".to_owned()),
+            trimmed => Some(trimmed.to_owned()),
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,162 @@
+//! The compiled policy of one site, and plain questions about it.
+
+use std::sync::Arc;
+
+use http::header::{AUTHORIZATION, COOKIE};
+use http::{HeaderMap, HeaderValue, StatusCode};
+
+use super::document::Document;
+use super::names::{HostSet, NameSet};
+use super::problem::PolicyError;
+use super::rules::{Rules, Settings};
+use super::schema::{OtherMethods, UnknownHost};
+use super::values::{BaseUrl, HostPattern};
+use crate::normalize::path;
+
+/// One site's rules for its URLs and pages. Cheap to clone.
+///
+/// ```
+/// use canonry::Policy;
+///
+/// let policy = Policy::from_toml(r#"
+///     [site]
+///     url = "https://www.example.com"
+///     aliases = ["example.com"]
+///
+///     [path]
+///     trailing_slash = "add"
+/// "#)?;
+/// let decision = policy.decide(&http::Method::GET, "http://example.com/about?gclid=1");
+/// assert_eq!(decision.location(), Some("https://www.example.com/about/?gclid=1"));
+/// assert_eq!(decision.canonical(), Some("https://www.example.com/about/"));
+/// # Ok::<(), canonry::PolicyError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Policy(pub(super) Arc<Site>);
+
+#[derive(Debug)]
+pub(super) struct Site {
+    pub(super) url: BaseUrl,
+    /// `url` as text.
+    pub(super) origin: String,
+    pub(super) alias_list: Vec<HostPattern>,
+    pub(super) aliases: HostSet,
+    pub(super) unknown_host: UnknownHost,
+    pub(super) login_cookies: NameSet,
+    /// The address of the server behind the proxy, which its redirects may leak.
+    pub(super) upstream: Option<BaseUrl>,
+    pub(super) rules: Rules,
+    pub(super) status: StatusCode,
+    pub(super) other_methods: OtherMethods,
+    pub(super) cache_control: HeaderValue,
+    pub(super) dry_run: bool,
+    /// The parameters that are safe to ask about; `None` without `fold`.
+    pub(super) fold_params: Option<NameSet>,
+    pub(super) hsts: Option<HeaderValue>,
+    pub(super) hsts_preload: bool,
+    pub(super) fingerprint: u64,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Policy {
+    /// Reads a policy file. The tables that only the proxy uses, such as `[server]`, are skipped.
+    pub fn from_toml(text: &str) -> Result<Self, PolicyError> {
+        let mut document = Document::parse(text.trim_start_matches('\u{FEFF}'));
+        let file = document.read();
+        let site = Site::compile(&file, &mut document);
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            document.into_problems().into_iter().partition(|problem| problem.is_error);
+        match site {
+            Some(site) if errors.is_empty() => {
+                let warnings = warnings.iter().map(ToString::to_string).collect();
+                Ok(Self(Arc::new(Site { warnings, ..site })))
+            }
+            _ => Err(PolicyError(errors)),
+        }
+    }
+
+    /// What is allowed in the policy but probably a mistake, one line each.
+    ///
+    /// ```
+    /// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'\nquery.remove = ['id']")?;
+    /// assert!(policy.warnings()[0].contains("`id`"));
+    /// # Ok::<(), canonry::PolicyError>(())
+    /// ```
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// The canonical scheme, host and port in ASCII, without a trailing slash.
+    ///
+    /// ```
+    /// let policy = canonry::Policy::from_toml("site.url = 'https://Bücher.example:443/'")?;
+    /// assert_eq!(policy.origin(), "https://xn--bcher-kva.example");
+    /// # Ok::<(), canonry::PolicyError>(())
+    /// ```
+    pub fn origin(&self) -> &str {
+        &self.0.origin
+    }
+
+    pub(crate) fn host(&self) -> &str {
+        &self.0.url.host
+    }
+
+    /// The canonical `Host` header.
+    pub(crate) fn authority(&self) -> &str {
+        self.origin().rsplit('/').next().unwrap_or_default()
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.0.url.https
+    }
+
+    pub(crate) fn aliases(&self) -> &[HostPattern] {
+        &self.0.alias_list
+    }
+
+    pub(crate) fn rejects_unknown_hosts(&self) -> bool {
+        self.0.unknown_host == UnknownHost::Reject
+    }
+
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.0.dry_run
+    }
+
+    pub(crate) fn edits_pages(&self) -> bool {
+        !self.0.dry_run
+    }
+
+    /// Changes whenever the policy could edit a page differently, and is alike on all replicas.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.0.fingerprint
+    }
+
+    pub(crate) fn cache_control(&self) -> &HeaderValue {
+        &self.0.cache_control
+    }
+
+    pub(crate) fn hsts(&self) -> Option<&HeaderValue> {
+        self.0.hsts.as_ref()
+    }
+
+    pub(crate) fn fold_params(&self) -> Option<&NameSet> {
+        self.0.fold_params.as_ref()
+    }
+
+    /// The settings for a path and query as sent.
+    pub(crate) fn settings(&self, path: &str, query: Option<&str>) -> Settings<'_> {
+        self.0.rules.settings(&path::normalize(path), query)
+    }
+
+    /// Whether the answer to a request may show one person's own content.
+    pub(crate) fn is_private(&self, headers: &HeaderMap) -> bool {
+        let login = &self.0.login_cookies;
+        let is_login = |pair: &[u8]| {
+            let name = pair.split(|&byte| byte == b'=').next().unwrap_or(pair);
+            login.contains(&String::from_utf8_lossy(name.trim_ascii()))
+        };
+        let has_login = |field: &HeaderValue| field.as_bytes().split(|&byte| byte == b';').any(is_login);
+        headers.contains_key(AUTHORIZATION)
+            || (!login.is_empty() && headers.get_all(COOKIE).iter().any(has_login))
+    }
+}

@@ -1,0 +1,138 @@
+//! Why a URL changed: as a set of reasons for logs, and step by step for people.
+
+use std::fmt;
+
+/// A kind of change to a URL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Scheme,
+    Host,
+    Port,
+    Escapes,
+    DotSegments,
+    MergeSlashes,
+    Lowercase,
+    IndexFile,
+    TrailingSlash,
+    Query,
+    Fold,
+}
+
+impl Reason {
+    pub(crate) const ALL: [Self; 11] = [
+        Self::Scheme, Self::Host, Self::Port, Self::Escapes, Self::DotSegments, Self::MergeSlashes,
+        Self::Lowercase, Self::IndexFile, Self::TrailingSlash, Self::Query, Self::Fold,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Scheme => "scheme",
+            Self::Host => "host",
+            Self::Port => "port",
+            Self::Escapes => "escapes",
+            Self::DotSegments => "dot_segments",
+            Self::MergeSlashes => "merge_slashes",
+            Self::Lowercase => "lowercase",
+            Self::IndexFile => "index_file",
+            Self::TrailingSlash => "trailing_slash",
+            Self::Query => "query",
+            Self::Fold => "fold",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Reasons(u16);
+
+impl Reasons {
+    pub(crate) fn insert(&mut self, reason: Reason) {
+        self.0 |= 1 << reason as u16;
+    }
+
+    pub(super) fn extend(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub(crate) fn contains(self, reason: Reason) -> bool {
+        self.0 & (1 << reason as u16) != 0
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = Reason> {
+        Reason::ALL.into_iter().filter(move |&reason| self.contains(reason))
+    }
+}
+
+impl fmt::Display for Reasons {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, reason) in self.iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { "," })?;
+            f.write_str(reason.name())?;
+        }
+        Ok(())
+    }
+}
+
+/// The steps that led to a [`Decision`](crate::Decision).
+///
+/// ```
+/// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'")?;
+/// let (_, trace) = policy.explain(&http::Method::GET, "http://example.com/a/../b");
+/// let steps: Vec<_> = trace.steps().iter().map(|step| (step.name(), step.detail())).collect();
+/// assert_eq!(steps, [("dot_segments", "/a/../b -> /b"), ("scheme", "http -> https")]);
+/// # Ok::<(), canonry::PolicyError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    steps: Vec<Step>,
+}
+
+impl Trace {
+    /// In the order in which they were taken; none for a URL that is already canonical.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+/// One change to a URL, or one reason for leaving it alone. See [`Trace`] for an example.
+#[derive(Clone, Debug)]
+pub struct Step {
+    name: &'static str,
+    detail: String,
+}
+
+impl Step {
+    /// A fixed name, such as `trailing_slash`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What happened, for people to read.
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.detail)
+    }
+}
+
+/// Writes to a [`Trace`] when there is one, and formats nothing when serving.
+pub(super) struct Recorder<'a>(pub(super) Option<&'a mut Trace>);
+
+impl Recorder<'_> {
+    pub(super) fn note(&mut self, name: &'static str, detail: impl fmt::Display) {
+        if let Some(trace) = &mut self.0 {
+            trace.steps.push(Step { name, detail: detail.to_string() });
+        }
+    }
+
+    pub(super) fn change(&mut self, reason: Reason, before: impl fmt::Display, after: impl fmt::Display) {
+        self.note(reason.name(), format_args!("{before} -> {after}"));
+    }
+}

@@ -1,0 +1,102 @@
+//! Keeps secrets that travel in URLs out of logs, findings and reports.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+
+const MASK: &str = "***";
+/// Secret wherever they stand in a name.
+const FRAGMENTS: &[&str] =
+    &["token", "nonce", "secret", "passw", "email", "sess", "signature", "credential"];
+/// Secret as a word of their own: `auth_code`, but not `author`.
+const WORDS: &[&str] = &[
+    "auth", "authorization", "code", "hash", "hmac", "jwt", "login", "mail", "otp", "pass", "phone",
+    "pin", "pwd", "sid", "sig", "ticket", "csrf", "xsrf",
+];
+/// How many URLs deep, each escaped inside the last, a secret is looked for.
+const MAX_NESTING: u8 = 3;
+
+/// Masks the values of secret-looking parameters in a URL, or in any text that quotes URLs.
+pub(crate) fn mask(text: &str) -> Cow<'_, str> {
+    mask_nested(text, MAX_NESTING)
+}
+
+fn mask_nested(text: &str, depth: u8) -> Cow<'_, str> {
+    let mut out = String::new();
+    let (mut copied, mut at) = (0, 0);
+    // `;` also covers `&amp;` in quoted markup.
+    while let Some(separator) = text[at..].find(['?', '&', ';', '#']) {
+        at += separator + 1;
+        let rest = &text[at..];
+        let name_end = rest.find(|c| matches!(c, '=' | '?' | ';') || ends_value(c));
+        let Some(name_end) = name_end.filter(|&end| rest[end..].starts_with('=')) else { continue };
+        let value = &rest[name_end + 1..];
+        let named_secret = is_secret_name(&rest[..name_end]);
+        // An innocent value may hold further raw parameters, which get their own turn.
+        let end = value.find(|c| ends_value(c) || (!named_secret && matches!(c, '?' | ';')));
+        let value = &value[..end.unwrap_or(value.len())];
+        at += name_end + 1;
+        if !value.is_empty() && (named_secret || holds_secret(value, depth)) {
+            out.extend([&text[copied..at], MASK]);
+            at += value.len();
+            copied = at;
+        }
+    }
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(out + &text[copied..]) }
+}
+
+fn ends_value(letter: char) -> bool {
+    matches!(letter, '&' | '#' | '"' | '<' | '>' | '`') || letter.is_ascii_whitespace()
+}
+
+fn is_secret_name(raw: &str) -> bool {
+    if raw.len() < 3 {
+        return false;
+    }
+    let name = percent_decode_str(raw).decode_utf8_lossy().to_ascii_lowercase();
+    FRAGMENTS.iter().any(|fragment| name.contains(fragment))
+        || name
+            .split(|letter: char| !letter.is_ascii_alphabetic())
+            .any(|word| word.ends_with("key") || WORDS.contains(&word))
+}
+
+/// Whether a value is an email address, or an escaped URL with a secret of its own.
+fn holds_secret(raw: &str, depth: u8) -> bool {
+    if !raw.contains(['%', '@']) {
+        return false;
+    }
+    let value = percent_decode_str(raw).decode_utf8_lossy();
+    let is_address = value.split_once('@').is_some_and(|(user, domain)| {
+        !user.is_empty() && domain.contains('.') && !value.contains('/')
+    });
+    is_address || (depth > 0 && matches!(mask_nested(&value, depth - 1), Cow::Owned(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mask;
+
+    #[test]
+    fn secrets_are_masked() {
+        for (text, masked) in [
+            ("/r?action=rp&key=abc&login=bob", "/r?action=rp&key=***&login=***"),
+            ("/?_wpnonce=1a&p=2#top", "/?_wpnonce=***&p=2#top"),
+            ("/?X-Amz-Signature=f00&apiKey=k", "/?X-Amz-Signature=***&apiKey=***"),
+            ("/?t%6Fken=a;b?c", "/?t%6Fken=***"),
+            ("/#access_token=abc", "/#access_token=***"),
+            ("/?to=a%40b.test", "/?to=***"),
+            ("/?next=%2Fo%3Fkey%3Dk&a=1", "/?next=***&a=1"),
+            ("/?next=/o?sig=k", "/?next=/o?sig=***"),
+            ("<img src=\"/p?id=4&amp;email=x\"> é", "<img src=\"/p?id=4&amp;email=***\"> é"),
+        ] {
+            assert_eq!(mask(text), masked);
+        }
+    }
+
+    #[test]
+    fn ordinary_parameters_stay() {
+        for text in ["/?author=1&keyword=a&design=b", "/?key=&p=é", "/key=1", "/?u=%2Fa%3Fp%3D1", "?"] {
+            assert_eq!(mask(text), text);
+        }
+    }
+}
