@@ -1,9 +1,26 @@
 //! Gives every page of a site one URL.
 
+// Without the program, much of what the library's parts offer it goes unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod client;
+#[cfg(feature = "cli")]
+mod config;
 mod finding;
 #[cfg(feature = "tower")]
 mod layer;
+mod normalize;
+mod policy;
+mod privacy;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as run_cli;
 pub use finding::{Finding, PageReport, RuleId, Severity};
 #[cfg(feature = "tower")]
 pub use layer::FindingSink;
+pub use normalize::{UrlError, normalize};
+pub use policy::{Action, Decision, Policy, PolicyError, Step, Trace};

@@ -10,8 +10,24 @@ const FRAGMENTS: &[&str] =
     &["token", "nonce", "secret", "passw", "email", "sess", "signature", "credential"];
 /// Secret as a word of their own: `auth_code`, but not `author`.
 const WORDS: &[&str] = &[
-    "auth", "authorization", "code", "hash", "hmac", "jwt", "login", "mail", "otp", "pass", "phone",
-    "pin", "pwd", "sid", "sig", "ticket", "csrf", "xsrf",
+    "auth",
+    "authorization",
+    "code",
+    "hash",
+    "hmac",
+    "jwt",
+    "login",
+    "mail",
+    "otp",
+    "pass",
+    "phone",
+    "pin",
+    "pwd",
+    "sid",
+    "sig",
+    "ticket",
+    "csrf",
+    "xsrf",
 ];
 /// How many URLs deep, each escaped inside the last, a secret is looked for.
 const MAX_NESTING: u8 = 3;
@@ -95,7 +111,9 @@ mod tests {
 
     #[test]
     fn ordinary_parameters_stay() {
-        for text in ["/?author=1&keyword=a&design=b", "/?key=&p=é", "/key=1", "/?u=%2Fa%3Fp%3D1", "?"] {
+        for text in
+            ["/?author=1&keyword=a&design=b", "/?key=&p=é", "/key=1", "/?u=%2Fa%3Fp%3D1", "?"]
+        {
             assert_eq!(mask(text), text);
         }
     }

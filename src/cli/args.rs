@@ -9,7 +9,11 @@ use crate::config::{self, Config, Purpose};
 
 /// Gives every page of a site one URL.
 #[derive(Parser)]
-#[command(name = "canonry", version, after_help = "Exit status: 0 clean, 1 findings or bad input lines, 2 usage or configuration error.")]
+#[command(
+    name = "canonry",
+    version,
+    after_help = "Exit status: 0 clean, 1 findings or bad input lines, 2 usage or configuration error."
+)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,

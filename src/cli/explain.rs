@@ -49,7 +49,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         let policy = &config.sites[hosts.find(target.map_or("", |it| it.authority))].policy;
         let (decision, trace) = policy.explain(&args.method, url);
         let mut row = Row::new(url, &decision, &trace);
-        if target.is_ok_and(|it| it.path.len() + it.query.map_or(0, |query| query.len() + 1) > config.limits.url_bytes) {
+        if target.is_ok_and(|it| {
+            it.path.len() + it.query.map_or(0, |query| query.len() + 1) > config.limits.url_bytes
+        }) {
             let steps = vec!["reject: the URL is longer than `limits.url_bytes`".to_owned()];
             let status = Some(StatusCode::URI_TOO_LONG.as_u16());
             row = Row { url, action: "reject", status, location: None, canonical: None, steps };

@@ -33,7 +33,8 @@ enum Artifact {
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     // Buffered, because the completion writers panic on a closed pipe.
     let mut out = Vec::new();
-    let mut complete = |shell| clap_complete::generate(shell, &mut Cli::command(), "canonry", &mut out);
+    let mut complete =
+        |shell| clap_complete::generate(shell, &mut Cli::command(), "canonry", &mut out);
     match args.what {
         Artifact::Bash => complete(Shell::Bash),
         Artifact::Zsh => complete(Shell::Zsh),
@@ -64,5 +65,9 @@ fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
             writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
         }
     }
-    writeln!(out, ".SH EXIT STATUS\n{}", cli.get_after_help().map(ToString::to_string).unwrap_or_default())
+    writeln!(
+        out,
+        ".SH EXIT STATUS\n{}",
+        cli.get_after_help().map(ToString::to_string).unwrap_or_default()
+    )
 }

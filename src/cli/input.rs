@@ -34,7 +34,11 @@ impl<'a> Lines<'a> {
             Some(_) => Box::new(DecodeReaderBytesBuilder::new().encoding(utf16).build(source)),
             None => Box::new(source),
         };
-        Ok(Self { reader: BufReader::with_capacity(BUFFER, source), line: Vec::new(), after_return: false })
+        Ok(Self {
+            reader: BufReader::with_capacity(BUFFER, source),
+            line: Vec::new(),
+            after_return: false,
+        })
     }
 
     pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
@@ -73,7 +77,9 @@ fn text(line: &[u8]) -> Line<'_> {
     }
     let line = str::from_utf8(line).map_err(|_| "the line is not UTF-8; save the list as UTF-8")?;
     // Joined files bring their byte order marks along.
-    Ok(line.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{FEFF}' | '\u{1A}')))
+    Ok(line.trim_matches(|letter: char| {
+        letter.is_whitespace() || matches!(letter, '\u{FEFF}' | '\u{1A}')
+    }))
 }
 
 /// Calls `handle` with each argument, or else each line of stdin. It returns what is wrong with a

@@ -50,7 +50,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
             Err(cause) => Err(cause.to_owned()),
         };
         let url = match result {
-            Ok(url) if args.unique && (url.is_empty() || !seen.insert(url.as_str().into())) => return Ok(None),
+            Ok(url) if args.unique && (url.is_empty() || !seen.insert(url.as_str().into())) => {
+                return Ok(None);
+            }
             Ok(url) if args.unicode => readable(&url),
             Ok(url) => url,
             Err(cause) => return out.write_all(b"\n").map(|()| Some(cause)),
@@ -64,11 +66,16 @@ impl Normalizer {
     fn normalize(&self, line: &str) -> Result<String, UrlError> {
         let mut url = normalize::parse(line)?;
         if let Some(trackers) = self.strip.as_ref().filter(|_| url.is_special())
-            && let Some(kept) = url.query().and_then(|sent| query::without(sent, |name| trackers.contains(name)))
+            && let Some(kept) =
+                url.query().and_then(|sent| query::without(sent, |name| trackers.contains(name)))
         {
             url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
         }
-        let site = (!self.sites.is_empty()).then(|| &self.sites[self.hosts.find(url.host_str().unwrap_or_default())]);
-        Ok(site.map_or_else(|| normalize::normalize_url(&url), |site| site.policy.normalize_parsed(&url)))
+        let site = (!self.sites.is_empty())
+            .then(|| &self.sites[self.hosts.find(url.host_str().unwrap_or_default())]);
+        Ok(site.map_or_else(
+            || normalize::normalize_url(&url),
+            |site| site.policy.normalize_parsed(&url),
+        ))
     }
 }

@@ -27,7 +27,12 @@ pub(crate) struct OriginBody {
 }
 
 impl OriginBody {
-    pub(super) fn new(body: Incoming, link: Box<Link>, upload: Option<Arc<Progress>>, limit: Duration) -> Self {
+    pub(super) fn new(
+        body: Incoming,
+        link: Box<Link>,
+        upload: Option<Arc<Progress>>,
+        limit: Duration,
+    ) -> Self {
         Self { body, link: Some(link), upload, limit, stalled: None }
     }
 }
@@ -36,11 +41,15 @@ impl Body for OriginBody {
     type Data = Bytes;
     type Error = ClientError;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, ClientError>>> {
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, ClientError>>> {
         let this = self.get_mut();
         let Some(link) = &mut this.link else { return Poll::Ready(None) };
         // Only `drive` fills the body, so the socket's wake-up is the only one needed.
-        let mut take = || Pin::new(&mut this.body).poll_frame(&mut Context::from_waker(Waker::noop()));
+        let mut take =
+            || Pin::new(&mut this.body).poll_frame(&mut Context::from_waker(Waker::noop()));
         let mut polled = take();
         if polled.is_pending() {
             link.drive(cx);
@@ -58,7 +67,9 @@ impl Body for OriginBody {
         let uploaded = this.upload.as_ref().map_or(0, |progress| progress.frames.load(Relaxed));
         this.stalled.take_if(|(_, then)| *then != uploaded);
         let (since, _) = *this.stalled.get_or_insert_with(|| (Instant::now(), uploaded));
-        link.alarm.poll_until(cx, since + this.limit).map(|()| Some(Err(ClientError::BodyTimeout(this.limit))))
+        link.alarm
+            .poll_until(cx, since + this.limit)
+            .map(|()| Some(Err(ClientError::BodyTimeout(this.limit))))
     }
 
     fn is_end_stream(&self) -> bool {

@@ -39,13 +39,19 @@ impl Client {
     pub(crate) fn new(origin: &Origin) -> Result<Self, ClientError> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let tls = match &origin.address {
-            Address::Tcp(url) if url.https => Some(
-                tls_for(origin, bare(&url.host))
-                    .map_err(|cause| ClientError::Tls { address: url.to_string(), cause: cause.to_string() })?,
-            ),
+            Address::Tcp(url) if url.https => {
+                Some(tls_for(origin, bare(&url.host)).map_err(|cause| ClientError::Tls {
+                    address: url.to_string(),
+                    cause: cause.to_string(),
+                })?)
+            }
             _ => None,
         };
-        Ok(Self(Arc::new(Endpoint { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), origin: origin.clone(), tls })))
+        Ok(Self(Arc::new(Endpoint {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            origin: origin.clone(),
+            tls,
+        })))
     }
 
     pub(crate) fn origin(&self) -> &Origin {
@@ -58,17 +64,20 @@ impl Client {
 
     pub(super) async fn connect(&self) -> Result<Box<Link>, ClientError> {
         let Origin { address, connect_timeout: limit, idle_timeout, .. } = self.origin();
-        let stream = tokio::time::timeout(*limit, self.open())
-            .await
-            .map_err(|_| ClientError::ConnectTimeout { address: address.to_string(), limit: *limit })??;
+        let stream = tokio::time::timeout(*limit, self.open()).await.map_err(|_| {
+            ClientError::ConnectTimeout { address: address.to_string(), limit: *limit }
+        })??;
         Link::new(stream, self.id(), *idle_timeout).await.map_err(ClientError::Broken)
     }
 
     async fn open(&self) -> Result<Box<dyn Stream>, ClientError> {
         let address = &self.origin().address;
-        let failed = |cause: io::Error| ClientError::Connect { address: address.to_string(), cause };
+        let failed =
+            |cause: io::Error| ClientError::Connect { address: address.to_string(), cause };
         let url = match address {
-            Address::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await.map_err(failed)?)),
+            Address::Unix(path) => {
+                return Ok(Box::new(UnixStream::connect(path).await.map_err(failed)?));
+            }
             Address::Tcp(url) => url,
         };
         let tcp = TcpStream::connect((bare(&url.host), url.port)).await.map_err(failed)?;
@@ -76,12 +85,17 @@ impl Client {
         let Some((connector, name)) = &self.0.tls else { return Ok(Box::new(tcp)) };
         match connector.connect(name.clone(), tcp).await {
             Ok(stream) => Ok(Box::new(stream)),
-            Err(cause) => Err(ClientError::Tls { address: address.to_string(), cause: cause.to_string() }),
+            Err(cause) => {
+                Err(ClientError::Tls { address: address.to_string(), cause: cause.to_string() })
+            }
         }
     }
 }
 
-fn tls_for(origin: &Origin, host: &str) -> Result<(TlsConnector, ServerName<'static>), Box<dyn std::error::Error>> {
+fn tls_for(
+    origin: &Origin,
+    host: &str,
+) -> Result<(TlsConnector, ServerName<'static>), Box<dyn std::error::Error>> {
     let roots = match &origin.ca_file {
         Some(path) => Arc::new(pem::roots(path)?),
         None => Arc::clone(&SYSTEM_ROOTS),

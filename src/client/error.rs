@@ -34,7 +34,9 @@ impl ClientError {
         match self {
             Self::Connect { .. } => Some("connect"),
             Self::Tls { .. } => Some("tls"),
-            Self::ConnectTimeout { .. } | Self::ResponseTimeout(_) | Self::BodyTimeout(_) => Some("timeout"),
+            Self::ConnectTimeout { .. } | Self::ResponseTimeout(_) | Self::BodyTimeout(_) => {
+                Some("timeout")
+            }
             Self::Broken(_) | Self::Unusable(_) => Some("response"),
             Self::UploadTimeout(_) | Self::UploadBroken(_) => None,
         }

@@ -66,7 +66,8 @@ impl Client {
                 // Boxed, so that the usual request does not carry room for a TLS handshake.
                 None => Box::pin(self.connect()).await?,
             };
-            let mut error = match exchange(&mut link, request, progress.as_deref(), patience).await {
+            let mut error = match exchange(&mut link, request, progress.as_deref(), patience).await
+            {
                 Ok(response) => return Ok(attach(response, link, progress, patience)),
                 Err(Failure::Late(error)) => return Err(error),
                 Err(Failure::Http(error)) => error,
@@ -75,7 +76,9 @@ impl Client {
             // to try if nothing was sent, or if the request may be repeated and got no answer at all.
             request = match (error.take_message(), error.into_error()) {
                 (Some(unsent), _) if was_pooled => unsent,
-                (_, cause) if was_pooled && may_repeat && !cause.is_parse() => build(head, Upload(None)),
+                (_, cause) if was_pooled && may_repeat && !cause.is_parse() => {
+                    build(head, Upload(None))
+                }
                 (_, cause) if progress.is_some_and(|it| it.failed.load(Relaxed)) => {
                     return Err(ClientError::UploadBroken(cause));
                 }
@@ -117,7 +120,8 @@ async fn exchange(
             if let Some(Poll::Ready(result)) = poll_now(|cx| response.as_mut().poll(cx)) {
                 return Poll::Ready(result.map_err(|error| Failure::Http(Box::new(error))));
             }
-            let (mut limit, mut late): (_, fn(_) -> _) = (patience.response, ClientError::ResponseTimeout);
+            let (mut limit, mut late): (_, fn(_) -> _) =
+                (patience.response, ClientError::ResponseTimeout);
             if let Some(progress) = progress {
                 let delivered = progress.frames.load(Relaxed);
                 if delivered != frames {
@@ -132,7 +136,10 @@ async fn exchange(
                     (limit, late) = (patience.upload, ClientError::UploadTimeout);
                 }
             }
-            return link.alarm.poll_until(cx, since + limit).map(|()| Err(Failure::Late(late(limit))));
+            return link
+                .alarm
+                .poll_until(cx, since + limit)
+                .map(|()| Err(Failure::Late(late(limit))));
         }
     })
     .await
@@ -145,7 +152,10 @@ fn attach(
     patience: Patience,
 ) -> Response<OriginBody> {
     let is_stream = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
-        value.as_bytes().get(..17).is_some_and(|kind| kind.eq_ignore_ascii_case(b"text/event-stream"))
+        value
+            .as_bytes()
+            .get(..17)
+            .is_some_and(|kind| kind.eq_ignore_ascii_case(b"text/event-stream"))
     });
     let limit = if is_stream { patience.stream } else { patience.response };
     response.map(|body| OriginBody::new(body, link, upload, limit))

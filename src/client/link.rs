@@ -28,7 +28,11 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) async fn new(stream: Box<dyn Stream>, pool: u64, idle_timeout: Duration) -> hyper::Result<Box<Self>> {
+    pub(super) async fn new(
+        stream: Box<dyn Stream>,
+        pool: u64,
+        idle_timeout: Duration,
+    ) -> hyper::Result<Box<Self>> {
         let (sender, connection) = Builder::new()
             .max_buf_size(READ_BUFFER)
             .max_headers(MAX_HEADERS)

@@ -30,7 +30,8 @@ thread_local! {
 
 pub(super) fn take(server: u64, now: Instant) -> Option<Box<Link>> {
     loop {
-        let Idle { mut link, expires } = POOL.with_borrow_mut(|pool| pool.by_server.get_mut(&server)?.pop())?;
+        let Idle { mut link, expires } =
+            POOL.with_borrow_mut(|pool| pool.by_server.get_mut(&server)?.pop())?;
         if now < expires && link.is_idle() {
             return Some(link);
         }

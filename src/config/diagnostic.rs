@@ -15,12 +15,15 @@ pub(super) fn render(problem: &Problem, file: &str, text: &str) -> String {
     let remedy = Level::HELP.message(problem.remedy.as_str());
     let line = text.lines().nth(problem.line - 1).unwrap_or_default();
     // The message may reach a log, where the admin token must not.
-    let group = if text.get(problem.span.clone()).is_none() || line.trim_start().starts_with("token") {
-        title.element(annotate_snippets::Origin::path(file).line(problem.line))
-    } else {
-        let first_line = text[problem.span.clone()].lines().next().unwrap_or_default();
-        let span = problem.span.start..problem.span.start + first_line.len();
-        title.element(Snippet::source(text).path(file).annotation(AnnotationKind::Primary.span(span)))
-    };
+    let group =
+        if text.get(problem.span.clone()).is_none() || line.trim_start().starts_with("token") {
+            title.element(annotate_snippets::Origin::path(file).line(problem.line))
+        } else {
+            let first_line = text[problem.span.clone()].lines().next().unwrap_or_default();
+            let span = problem.span.start..problem.span.start + first_line.len();
+            title.element(
+                Snippet::source(text).path(file).annotation(AnnotationKind::Primary.span(span)),
+            )
+        };
     Renderer::plain().render(&[group.element(remedy)])
 }

@@ -16,8 +16,14 @@ pub(crate) struct HostIndex {
 
 impl HostIndex {
     pub(crate) fn new(sites: &[Site]) -> Self {
-        let fallback = sites.iter().position(|site| !site.policy.rejects_unknown_hosts()).unwrap_or(0);
-        let mut this = Self { exact: HashMap::new(), below: HashMap::new(), fallback, is_single: sites.len() == 1 };
+        let fallback =
+            sites.iter().position(|site| !site.policy.rejects_unknown_hosts()).unwrap_or(0);
+        let mut this = Self {
+            exact: HashMap::new(),
+            below: HashMap::new(),
+            fallback,
+            is_single: sites.len() == 1,
+        };
         for (index, site) in sites.iter().enumerate() {
             this.exact.insert(site.policy.host().to_owned(), index);
             for alias in site.policy.aliases() {

@@ -13,7 +13,8 @@ use crate::policy::schema::PolicyFile;
 
 const MAX_SITES: usize = 20_000;
 const PROCESS_TABLES: [&str; 6] = ["include", "server", "limits", "log", "findings", "admin"];
-const SITE_TABLES: [&str; 8] = ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
+const SITE_TABLES: [&str; 8] =
+    ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -34,7 +35,12 @@ pub(crate) fn load_for(path: &Path, purpose: Purpose) -> Result<Config, ConfigEr
 }
 
 /// `name` stands for the file in messages; relative paths start at `folder`.
-pub(crate) fn from_text(name: &str, text: &str, folder: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
+pub(crate) fn from_text(
+    name: &str,
+    text: &str,
+    folder: &Path,
+    purpose: Purpose,
+) -> Result<Config, ConfigError> {
     let mut document = Document::parse(text);
     let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
     let serving = purpose == Purpose::Serve;
@@ -60,7 +66,8 @@ pub(crate) fn from_text(name: &str, text: &str, folder: &Path, purpose: Purpose)
         validate::access_log(&loader.config.access_log, &mut document);
     }
 
-    let has_site = process.include.is_empty() || SITE_TABLES.iter().any(|table| document.has(table));
+    let has_site =
+        process.include.is_empty() || SITE_TABLES.iter().any(|table| document.has(table));
     let mut reader = SiteReader { document: &mut document, folder, purpose };
     // Without a site of its own, the main file's [tls] is for every site that has none.
     let mut shared_tls = (Vec::new(), None);
@@ -100,10 +107,15 @@ impl Loader {
         let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
         for table in PROCESS_TABLES {
             if document.has(table) {
-                document.error(table, "an included file describes one site only", "move this to the main file");
+                document.error(
+                    table,
+                    "an included file describes one site only",
+                    "move this to the main file",
+                );
             }
         }
-        let mut reader = SiteReader { document: &mut document, folder: folder_of(path), purpose: self.purpose };
+        let mut reader =
+            SiteReader { document: &mut document, folder: folder_of(path), purpose: self.purpose };
         if let Some(mut site) = reader.site(&policy, &process.tls) {
             if site.certificates.is_empty() && site.acme.is_none() {
                 (site.certificates, site.acme) = shared_tls.clone();
@@ -125,9 +137,17 @@ impl Loader {
         let Config { sites, server, .. } = &self.config;
         let has_certificate = |site: &Site| site.acme.is_some() || !site.certificates.is_empty();
         if sites.is_empty() {
-            document.error("include", "there is no site to serve", "add a file that a pattern matches, or a [site] here");
+            document.error(
+                "include",
+                "there is no site to serve",
+                "add a file that a pattern matches, or a [site] here",
+            );
         } else if !server.listen_tls.is_empty() && !sites.iter().any(has_certificate) {
-            document.error("server.listen_tls", "there is no certificate", "add [tls] with `cert` and `key`, or [tls.acme]");
+            document.error(
+                "server.listen_tls",
+                "there is no certificate",
+                "add [tls] with `cert` and `key`, or [tls.acme]",
+            );
         }
     }
 
@@ -139,20 +159,33 @@ impl Loader {
     }
 }
 
-fn included_files(patterns: &[String], folder: &Path, main: &Path, document: &mut Document<'_>) -> Vec<PathBuf> {
+fn included_files(
+    patterns: &[String],
+    folder: &Path,
+    main: &Path,
+    document: &mut Document<'_>,
+) -> Vec<PathBuf> {
     let base = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
     // Editors keep their swap and lock files under names that start with a dot.
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let mut files = Vec::new();
     for pattern in patterns {
         let found = glob::glob_with(&base.join(pattern).to_string_lossy(), options)
             .map_err(|cause| cause.msg.to_owned())
-            .and_then(|paths| paths.take(MAX_SITES + 1).collect::<Result<Vec<_>, _>>().map_err(|cause| cause.to_string()));
+            .and_then(|paths| {
+                paths
+                    .take(MAX_SITES + 1)
+                    .collect::<Result<Vec<_>, _>>()
+                    .map_err(|cause| cause.to_string())
+            });
         let remedy = "name existing files, such as \"sites/*.toml\"";
         match found {
             Err(cause) => document.error("include", format!("{pattern:?}: {cause}"), remedy),
             Ok(paths) if !paths.is_empty() => files.extend(paths),
-            Ok(_) if pattern.contains(['*', '?', '[']) => document.warn("include", format!("{pattern:?} matches no file"), remedy),
+            Ok(_) if pattern.contains(['*', '?', '[']) => {
+                document.warn("include", format!("{pattern:?} matches no file"), remedy)
+            }
             Ok(_) => document.error("include", format!("{pattern:?} does not exist"), remedy),
         }
     }
@@ -174,7 +207,9 @@ fn read(path: &Path) -> Result<String, String> {
         _ => format!("error: cannot read {name}: {cause}"),
     })?;
     match text::garbled_line(&text) {
-        Some(line) => Err(format!("error: this line is not UTF-8\n --> {name}:{line}\n  = help: save the file as UTF-8")),
+        Some(line) => Err(format!(
+            "error: this line is not UTF-8\n --> {name}:{line}\n  = help: save the file as UTF-8"
+        )),
         None => Ok(text),
     }
 }

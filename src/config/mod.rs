@@ -13,5 +13,7 @@ mod validate;
 pub(crate) use diagnostic::ConfigError;
 pub(crate) use hosts::HostIndex;
 pub(crate) use load::{Purpose, from_text, load, load_for};
-pub(crate) use model::{Acme, Admin, Config, Findings, Limits, LogTarget, Origin, PemFiles, Server, Site};
+pub(crate) use model::{
+    Acme, Admin, Config, Findings, Limits, LogTarget, Origin, PemFiles, Server, Site,
+};
 pub(crate) use schema::{Listen, LogFormat, Network, json_schema};

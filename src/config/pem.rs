@@ -29,8 +29,12 @@ pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> 
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
         .map_err(|_| PemError::Key(format!("{key_name} holds no unencrypted private key")))?;
     CertifiedKey::from_der(chain, key, &PROVIDER).map_err(|cause| match cause {
-        rustls::Error::InconsistentKeys(_) => PemError::Key(format!("{key_name} is not the key of {cert_name}")),
-        rustls::Error::InvalidCertificate(_) => PemError::Certificate(format!("{cert_name} is unusable: {cause}")),
+        rustls::Error::InconsistentKeys(_) => {
+            PemError::Key(format!("{key_name} is not the key of {cert_name}"))
+        }
+        rustls::Error::InvalidCertificate(_) => {
+            PemError::Certificate(format!("{cert_name} is unusable: {cause}"))
+        }
         _ => PemError::Key(format!("{key_name} is unusable: {cause}")),
     })
 }
@@ -38,7 +42,9 @@ pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> 
 pub(crate) fn roots(path: &Path) -> Result<RootCertStore, PemError> {
     let mut roots = RootCertStore::empty();
     match roots.add_parsable_certificates(certificates(path)?) {
-        (0, _) => Err(PemError::Certificate(format!("{} holds no usable certificate", path.display()))),
+        (0, _) => {
+            Err(PemError::Certificate(format!("{} holds no usable certificate", path.display())))
+        }
         _ => Ok(roots),
     }
 }

@@ -31,7 +31,11 @@ impl SiteReader<'_, '_> {
             files.extend(self.pem_files("tls", table.cert.as_ref(), table.key.as_ref()));
         }
         for (index, more) in table.more.iter().enumerate() {
-            files.extend(self.pem_files(&format!("tls.more[{index}]"), more.cert.as_ref(), more.key.as_ref()));
+            files.extend(self.pem_files(
+                &format!("tls.more[{index}]"),
+                more.cert.as_ref(),
+                more.key.as_ref(),
+            ));
         }
         (files, table.acme.as_ref().map(|acme| self.acme(acme)))
     }
@@ -39,14 +43,22 @@ impl SiteReader<'_, '_> {
     fn origin(&mut self, table: &OriginTable) -> Option<Origin> {
         let Some(address) = table.url.clone() else {
             if self.purpose == Purpose::Serve {
-                self.document.missing("origin.url", "add `url = \"http://127.0.0.1:8080\"` under [origin]");
+                self.document
+                    .missing("origin.url", "add `url = \"http://127.0.0.1:8080\"` under [origin]");
             }
             return None;
         };
         let is_https = matches!(&address, Address::Tcp(url) if url.https);
-        for (key, is_set) in [("origin.ca_file", table.ca_file.is_some()), ("origin.server_name", table.server_name.is_some())] {
+        for (key, is_set) in [
+            ("origin.ca_file", table.ca_file.is_some()),
+            ("origin.server_name", table.server_name.is_some()),
+        ] {
             if is_set && !is_https {
-                self.document.error(key, "only applies to an https origin", "use https in `origin.url`, or remove this key");
+                self.document.error(
+                    key,
+                    "only applies to an https origin",
+                    "use https in `origin.url`, or remove this key",
+                );
             }
         }
         let defaults = Origin::at(match address {
@@ -63,7 +75,12 @@ impl SiteReader<'_, '_> {
         })
     }
 
-    fn pem_files(&mut self, table: &str, cert: Option<&PathBuf>, key: Option<&PathBuf>) -> Option<PemFiles> {
+    fn pem_files(
+        &mut self,
+        table: &str,
+        cert: Option<&PathBuf>,
+        key: Option<&PathBuf>,
+    ) -> Option<PemFiles> {
         let (Some(cert), Some(key)) = (cert, key) else {
             let absent = if cert.is_none() { "cert" } else { "key" };
             self.document.missing(&format!("{table}.{absent}"), "give both `cert` and `key`");
@@ -74,8 +91,12 @@ impl SiteReader<'_, '_> {
             && let Err(error) = pem::certified_key(&files)
         {
             let (key, remedy) = match error {
-                PemError::Certificate(_) => ("cert", "name a readable PEM file with the certificate, then its chain"),
-                PemError::Key(_) => ("key", "name a readable PEM file with this certificate's private key"),
+                PemError::Certificate(_) => {
+                    ("cert", "name a readable PEM file with the certificate, then its chain")
+                }
+                PemError::Key(_) => {
+                    ("key", "name a readable PEM file with this certificate's private key")
+                }
             };
             self.document.error(&format!("{table}.{key}"), error.to_string(), remedy);
         }
@@ -83,12 +104,25 @@ impl SiteReader<'_, '_> {
     }
 
     fn acme(&mut self, table: &AcmeTable) -> Acme {
-        let directory = table.directory.as_deref().unwrap_or(instant_acme::LetsEncrypt::Production.url());
+        let directory =
+            table.directory.as_deref().unwrap_or(instant_acme::LetsEncrypt::Production.url());
         if !url::Url::parse(directory).is_ok_and(|url| url.scheme() == "https") {
-            self.document.error("tls.acme.directory", "is not an https URL", "write the authority's directory URL, or remove the key for Let's Encrypt");
+            self.document.error(
+                "tls.acme.directory",
+                "is not an https URL",
+                "write the authority's directory URL, or remove the key for Let's Encrypt",
+            );
         }
-        if table.email.as_ref().is_some_and(|email| !email.contains('@') || email.contains([' ', ',', ':'])) {
-            self.document.error("tls.acme.email", "is not one email address", "write one such as \"admin@example.com\"");
+        if table
+            .email
+            .as_ref()
+            .is_some_and(|email| !email.contains('@') || email.contains([' ', ',', ':']))
+        {
+            self.document.error(
+                "tls.acme.email",
+                "is not one email address",
+                "write one such as \"admin@example.com\"",
+            );
         }
         Acme {
             email: table.email.clone(),

@@ -22,11 +22,16 @@ pub(super) fn read(path: &Path) -> io::Result<String> {
         _ => UTF_8,
     };
     let text = guess.decode(&bytes).0;
-    Ok(text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text
+        .trim_start_matches('\u{FEFF}')
+        .trim_end_matches('\u{1A}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 /// The number of the first line that lost a character outside a comment.
 pub(super) fn garbled_line(text: &str) -> Option<usize> {
-    let is_garbled = |line: &str| line.split('#').next().is_some_and(|code| code.contains('\u{FFFD}'));
+    let is_garbled =
+        |line: &str| line.split('#').next().is_some_and(|code| code.contains('\u{FFFD}'));
     text.lines().position(is_garbled).map(|index| index + 1)
 }

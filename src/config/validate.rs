@@ -15,21 +15,34 @@ const MIN_TOKEN: usize = 16;
 
 pub(super) fn server(server: &Server, admin: Option<&Admin>, document: &mut Document<'_>) {
     if server.listen.is_empty() && server.listen_tls.is_empty() && !document.refused("server") {
-        document.error("server.listen", "there is nothing to listen on", "add an address to `listen` or `listen_tls`");
+        document.error(
+            "server.listen",
+            "there is nothing to listen on",
+            "add an address to `listen` or `listen_tls`",
+        );
     }
     let plain = server.listen.iter().map(|&address| ("server.listen", address));
     let tls = server.listen_tls.iter().map(|&address| ("server.listen_tls", address));
-    let all: Vec<_> = plain.chain(tls).chain(admin.map(|admin| ("admin.listen", admin.listen))).collect();
+    let all: Vec<_> =
+        plain.chain(tls).chain(admin.map(|admin| ("admin.listen", admin.listen))).collect();
     for (index, (key, address)) in all.iter().enumerate() {
         if address.port() != 0 && all[..index].iter().any(|(_, earlier)| earlier == address) {
-            document.error(key, format!("{address} is listed twice"), "give each listener its own address");
+            document.error(
+                key,
+                format!("{address} is listed twice"),
+                "give each listener its own address",
+            );
         }
     }
     if server.workers > MAX_WORKERS {
         document.error("server.workers", "is above 1024", "remove the key for one worker per CPU");
     }
     if server.proxy_protocol && server.trusted_proxies.is_empty() {
-        document.error("server.proxy_protocol", "no peer is trusted to send the header", "list the balancer in `server.trusted_proxies`");
+        document.error(
+            "server.proxy_protocol",
+            "no peer is trusted to send the header",
+            "list the balancer in `server.trusted_proxies`",
+        );
     }
 }
 
@@ -41,7 +54,11 @@ pub(super) fn limits(limits: &Limits, document: &mut Document<'_>) {
         ("limits.url_bytes", limits.url_bytes, 64..=65_534),
     ] {
         if !range.contains(&value) {
-            document.error(key, "is out of range", format!("use {} to {}", range.start(), range.end()));
+            document.error(
+                key,
+                "is out of range",
+                format!("use {} to {}", range.start(), range.end()),
+            );
         }
     }
 }
@@ -61,7 +78,8 @@ pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'
         (Some(_), Some(_)) => ("admin.token_file", Err("`token` is set too".to_owned())),
         (None, Some(path)) => {
             let path = folder.join(path);
-            let read = text::read(&path).map_err(|cause| format!("cannot read {}: {cause}", path.display()));
+            let read = text::read(&path)
+                .map_err(|cause| format!("cannot read {}: {cause}", path.display()));
             ("admin.token_file", read.map(Some))
         }
         (token, None) => ("admin.token", Ok(token.clone())),
@@ -71,9 +89,15 @@ pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'
     match &token {
         Err(cause) => document.error(key, cause, remedy),
         Ok(Some(token)) if token.is_empty() => document.error(key, "the token is empty", remedy),
-        Ok(Some(token)) if token.len() < MIN_TOKEN => document.warn(key, "a token this short can be guessed", remedy),
+        Ok(Some(token)) if token.len() < MIN_TOKEN => {
+            document.warn(key, "a token this short can be guessed", remedy)
+        }
         Ok(None) if !listen.ip().to_canonical().is_loopback() => {
-            document.error("admin.listen", "would show findings to the network without a token", remedy);
+            document.error(
+                "admin.listen",
+                "would show findings to the network without a token",
+                remedy,
+            );
         }
         Ok(_) => {}
     }
@@ -94,17 +118,27 @@ pub(super) fn reachable(site: &Site, server: &Server, document: &mut Document<'_
         document.warn("tls", "no listener uses these certificates", "set `server.listen_tls`");
     }
     if site.acme.is_some() && server.listen.is_empty() {
-        document.error("tls.acme", "the authority's challenge comes over plain HTTP", "add port 80 to `server.listen`");
+        document.error(
+            "tls.acme",
+            "the authority's challenge comes over plain HTTP",
+            "add port 80 to `server.listen`",
+        );
     }
     if let Some(Address::Tcp(url)) = site.origin.as_ref().map(|origin| &origin.address) {
         let host = url.host.replace("localhost", "127.0.0.1");
         let ip = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
         let is_origin = |own: &SocketAddr| {
             own.port() == url.port
-                && ip.is_some_and(|ip| ip == own.ip() || (ip.is_loopback() && own.ip().is_unspecified()))
+                && ip.is_some_and(|ip| {
+                    ip == own.ip() || (ip.is_loopback() && own.ip().is_unspecified())
+                })
         };
         if server.listen.iter().chain(&server.listen_tls).any(is_origin) {
-            document.error("origin.url", "is canonry's own listener", "move the origin to another port, such as 8080");
+            document.error(
+                "origin.url",
+                "is canonry's own listener",
+                "move the origin to another port, such as 8080",
+            );
         }
     }
 }
@@ -116,10 +150,15 @@ pub(super) struct Claims(HashMap<String, String>);
 impl Claims {
     pub(super) fn add(&mut self, site: &Site, file: &str, document: &mut Document<'_>) {
         let aliases = site.policy.aliases().iter().map(|alias| ("site.aliases", alias.to_string()));
-        for (key, host) in [("site.url", site.policy.host().to_owned())].into_iter().chain(aliases) {
+        for (key, host) in [("site.url", site.policy.host().to_owned())].into_iter().chain(aliases)
+        {
             let owner = self.0.entry(host.clone()).or_insert_with(|| file.to_owned());
             if owner != file {
-                document.error(key, format!("{host} is already claimed by {owner}"), "give each host to one site");
+                document.error(
+                    key,
+                    format!("{host} is already claimed by {owner}"),
+                    "give each host to one site",
+                );
             }
         }
     }

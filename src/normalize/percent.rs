@@ -112,7 +112,9 @@ pub(crate) fn push_ascii(out: &mut String, bytes: &[u8]) {
 pub(crate) fn same_but_for_hex_case(left: &str, right: &str) -> bool {
     let bytes = left.as_bytes();
     let in_escape = |at: usize| {
-        (1..=2).filter_map(|back| at.checked_sub(back)).any(|at| escaped_byte(&bytes[at..]).is_some())
+        (1..=2)
+            .filter_map(|back| at.checked_sub(back))
+            .any(|at| escaped_byte(&bytes[at..]).is_some())
     };
     left.eq_ignore_ascii_case(right)
         && bytes.iter().zip(right.bytes()).enumerate().all(|(at, (&a, b))| a == b || in_escape(at))

@@ -36,7 +36,10 @@ pub(crate) enum Verdict {
     /// Passed with the client's own host, which is not this site's.
     Foreign,
     Redirect(Redirect),
-    Reject { status: StatusCode, cause: &'static str },
+    Reject {
+        status: StatusCode,
+        cause: &'static str,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,7 +119,12 @@ impl Policy {
     }
 
     /// How much of the URL may change: the narrower of what its rule and its method allow.
-    pub(super) fn scope_for(&self, url: &Settled<'_>, is_navigation: bool, trace: &mut Recorder<'_>) -> Scope {
+    pub(super) fn scope_for(
+        &self,
+        url: &Settled<'_>,
+        is_navigation: bool,
+        trace: &mut Recorder<'_>,
+    ) -> Scope {
         if url.scope == Scope::Host {
             trace.note("rule", "redirect = \"host\": path and query stay as sent");
         }
@@ -134,12 +142,21 @@ impl Policy {
         }
     }
 
-    pub(super) fn origin_reasons(&self, target: Target<'_>, asked: &Authority<'_>, trace: &mut Recorder<'_>) -> Reasons {
+    pub(super) fn origin_reasons(
+        &self,
+        target: Target<'_>,
+        asked: &Authority<'_>,
+        trace: &mut Recorder<'_>,
+    ) -> Reasons {
         let site = &self.0.url;
         let mut reasons = Reasons::default();
         if target.https != site.https {
             reasons.insert(Reason::Scheme);
-            trace.change(Reason::Scheme, target.scheme(), if site.https { "https" } else { "http" });
+            trace.change(
+                Reason::Scheme,
+                target.scheme(),
+                if site.https { "https" } else { "http" },
+            );
         }
         if asked.host != site.host || asked.trailing_dot {
             reasons.insert(Reason::Host);
@@ -147,7 +164,8 @@ impl Policy {
             trace.change(Reason::Host, format_args!("{}{dot}", asked.host), &site.host);
         }
         let port = asked.port.unwrap_or(default_port(target.https));
-        let both_default = port == default_port(target.https) && site.port == default_port(site.https);
+        let both_default =
+            port == default_port(target.https) && site.port == default_port(site.https);
         if port != site.port && !both_default {
             reasons.insert(Reason::Port);
             trace.change(Reason::Port, port, site.port);
@@ -155,7 +173,12 @@ impl Policy {
         reasons
     }
 
-    pub(super) fn location_of(&self, target: Target<'_>, url: &Settled<'_>, scope: Scope) -> String {
+    pub(super) fn location_of(
+        &self,
+        target: Target<'_>,
+        url: &Settled<'_>,
+        scope: Scope,
+    ) -> String {
         match scope {
             Scope::All => absolute(self.origin(), &url.path, url.query.as_deref()),
             Scope::Host | Scope::None => absolute(self.origin(), target.path, target.query),
@@ -173,7 +196,8 @@ impl Policy {
 
 /// Joined as text: resolving `//host` or `/\host` as a reference would leave the site.
 pub(super) fn absolute(origin: &str, path: &str, query: Option<&str>) -> String {
-    let mut url = String::with_capacity(origin.len() + path.len() + query.map_or(0, |it| it.len() + 1));
+    let mut url =
+        String::with_capacity(origin.len() + path.len() + query.map_or(0, |it| it.len() + 1));
     url.push_str(origin);
     percent::push_ascii(&mut url, path.as_bytes());
     if let Some(query) = query {

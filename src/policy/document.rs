@@ -23,7 +23,8 @@ impl<'a> Document<'a> {
     pub(crate) fn parse(text: &'a str) -> Self {
         let (root, errors) = DeTable::parse_recoverable(text);
         let root = DeValue::Table(root.into_inner());
-        let mut document = Self { text, root, problems: Vec::new(), well_formed: errors.is_empty() };
+        let mut document =
+            Self { text, root, problems: Vec::new(), well_formed: errors.is_empty() };
         for error in errors {
             let span = error.span().unwrap_or_default();
             let line = document.line_of(span.start);
@@ -70,11 +71,21 @@ impl<'a> Document<'a> {
         removed
     }
 
-    pub(crate) fn error(&mut self, key: &str, message: impl Into<String>, remedy: impl Into<String>) {
+    pub(crate) fn error(
+        &mut self,
+        key: &str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
         self.note(true, key, message.into(), remedy.into());
     }
 
-    pub(crate) fn warn(&mut self, key: &str, message: impl Into<String>, remedy: impl Into<String>) {
+    pub(crate) fn warn(
+        &mut self,
+        key: &str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
         self.note(false, key, message.into(), remedy.into());
     }
 
@@ -88,7 +99,9 @@ impl<'a> Document<'a> {
     /// Whether an error was already recorded at, above or below `key`.
     pub(crate) fn refused(&self, key: &str) -> bool {
         let is_within = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            inner
+                .strip_prefix(outer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         let mut errors = self.problems.iter().filter(|problem| problem.is_error);
         errors.any(|problem| is_within(key, &problem.key) || is_within(&problem.key, key))
@@ -119,7 +132,14 @@ impl<'a> Document<'a> {
         self.push(is_error, span, key.to_owned(), message, remedy);
     }
 
-    fn push(&mut self, is_error: bool, span: Range<usize>, key: String, message: String, remedy: String) {
+    fn push(
+        &mut self,
+        is_error: bool,
+        span: Range<usize>,
+        key: String,
+        message: String,
+        remedy: String,
+    ) {
         if self.problems.len() < MAX_PROBLEMS || (is_error && !self.has_errors()) {
             let line = self.line_of(span.start);
             self.problems.push(Problem { is_error, span, line, key, message, remedy });
@@ -131,7 +151,10 @@ impl<'a> Document<'a> {
     }
 }
 
-fn value_at<'v, 'a>(parent: &'v mut DeValue<'a>, span: &Range<usize>) -> Option<&'v mut DeValue<'a>> {
+fn value_at<'v, 'a>(
+    parent: &'v mut DeValue<'a>,
+    span: &Range<usize>,
+) -> Option<&'v mut DeValue<'a>> {
     let search = |child: &'v mut Spanned<DeValue<'a>>| {
         if child.span() == *span { Some(child.get_mut()) } else { value_at(child.get_mut(), span) }
     };
@@ -146,7 +169,9 @@ fn value_at<'v, 'a>(parent: &'v mut DeValue<'a>, span: &Range<usize>) -> Option<
 fn remove_at(parent: &mut DeValue<'_>, span: &Range<usize>) -> Option<String> {
     match parent {
         DeValue::Table(table) => {
-            let is_it = |(key, value): &(&Spanned<_>, &Spanned<_>)| key.span() == *span || value.span() == *span;
+            let is_it = |(key, value): &(&Spanned<_>, &Spanned<_>)| {
+                key.span() == *span || value.span() == *span
+            };
             if let Some(key) = table.iter().find(is_it).map(|(key, _)| key.clone()) {
                 table.remove(&key);
                 return Some(format!(".{}", key.get_ref()));
@@ -199,7 +224,9 @@ impl Complaint {
             plain(message, remedy.to_owned())
         } else if let Some((message, expected)) = text.rsplit_once(", expected ") {
             let wanted = match expected {
-                "a sequence" => "a list in square brackets, such as [\"one\", \"two\"]; rules start with [[rule]]",
+                "a sequence" => {
+                    "a list in square brackets, such as [\"one\", \"two\"]; rules start with [[rule]]"
+                }
                 "a boolean" => "true or false, without quotes",
                 "u16" | "u32" | "u64" | "usize" => "a whole number in range, without quotes",
                 table if table.starts_with("struct ") => "a table with its own keys",

@@ -102,7 +102,8 @@ impl Policy {
     }
 
     fn decide_traced(&self, method: &Method, url: &str, trace: &mut Recorder<'_>) -> Decision {
-        let target = Target::parse(url).map(|it| Target { is_navigation: Target::navigates(method), ..it });
+        let target =
+            Target::parse(url).map(|it| Target { is_navigation: Target::navigates(method), ..it });
         let mut verdict = target.map_or_else(Verdict::malformed, |it| self.judge_traced(it, trace));
         let canonical = match (&verdict, target) {
             (Verdict::Reject { cause, .. }, _) => {
@@ -114,8 +115,12 @@ impl Policy {
         };
         if self.is_dry_run() {
             match &verdict {
-                Verdict::Redirect(it) => trace.note("dry_run", format_args!("would redirect to {}", it.location)),
-                Verdict::Reject { status: StatusCode::MISDIRECTED_REQUEST, .. } => trace.note("dry_run", "would answer 421"),
+                Verdict::Redirect(it) => {
+                    trace.note("dry_run", format_args!("would redirect to {}", it.location))
+                }
+                Verdict::Reject { status: StatusCode::MISDIRECTED_REQUEST, .. } => {
+                    trace.note("dry_run", "would answer 421")
+                }
                 _ => return Decision { verdict, canonical },
             }
             verdict = Verdict::Pass;
@@ -136,13 +141,18 @@ impl Policy {
     }
 
     pub(crate) fn normalize_parsed(&self, url: &url::Url) -> String {
-        if self.owns(url) { self.canonical(url.path(), url.query()) } else { normalize::normalize_url(url) }
+        if self.owns(url) {
+            self.canonical(url.path(), url.query())
+        } else {
+            normalize::normalize_url(url)
+        }
     }
 
     /// Whether a URL is on the canonical host or an alias.
     pub(crate) fn owns(&self, url: &url::Url) -> bool {
         let host = url.host_str().unwrap_or_default();
-        matches!(url.scheme(), "http" | "https") && self.owns_host(host.strip_suffix('.').unwrap_or(host))
+        matches!(url.scheme(), "http" | "https")
+            && self.owns_host(host.strip_suffix('.').unwrap_or(host))
     }
 }
 
@@ -159,7 +169,9 @@ impl<'a> Target<'a> {
         let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         Authority::parse(authority)?;
         if !target.is_empty() && PathAndQuery::try_from(target).is_err() {
-            return Err("a request line cannot carry this URL: it is too long, or has a space, quote or angle bracket unescaped");
+            return Err(
+                "a request line cannot carry this URL: it is too long, or has a space, quote or angle bracket unescaped",
+            );
         }
         let (path, query) = query::split(target);
         let path = if path.is_empty() { "/" } else { path };

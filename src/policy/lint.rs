@@ -54,11 +54,21 @@ fn check_query(table: &str, query: &QueryTable, content: &[Name], document: &mut
             };
             let entry = entry.as_str();
             if let Some(name) = content.iter().flat_map(Name::members).find(overlaps) {
-                let message = format!("{entry:?} catches `{name}`, which `query.content` says selects content");
-                document.error(&key, message, "list only names that never change the page, such as \"@tracking\"");
+                let message = format!(
+                    "{entry:?} catches `{name}`, which `query.content` says selects content"
+                );
+                document.error(
+                    &key,
+                    message,
+                    "list only names that never change the page, such as \"@tracking\"",
+                );
             } else if let Some(name) = USUALLY_CONTENT.into_iter().find(catches) {
                 let message = format!("{entry:?} catches `{name}`, which usually selects content");
-                document.warn(&key, message, "different pages would share one URL; narrow the list unless that is meant");
+                document.warn(
+                    &key,
+                    message,
+                    "different pages would share one URL; narrow the list unless that is meant",
+                );
             }
         }
     }

@@ -73,7 +73,8 @@ impl Policy {
         let authority = &url[url::Position::BeforeHost..url::Position::AfterPort];
         let (https, path, query) = (url.scheme() == "https", url.path(), url.query());
         let target = Target { https, authority, path, query, is_navigation: true };
-        let redirect = self.leads_to(target).filter(|to| !percent::same_but_for_hex_case(to, &target.url()));
+        let redirect =
+            self.leads_to(target).filter(|to| !percent::same_but_for_hex_case(to, &target.url()));
         Some(OwnUrl { redirect, canonical: self.canonical(path, query) })
     }
 
@@ -81,10 +82,13 @@ impl Policy {
     /// own address, on a port that one of them uses. A wildcard may cover servers that are not ours.
     pub(crate) fn is_meant_by(&self, location: &Located) -> bool {
         let site = &*self.0;
-        let Ok(Authority { host, port, .. }) = Authority::parse(&location.authority) else { return false };
+        let Ok(Authority { host, port, .. }) = Authority::parse(&location.authority) else {
+            return false;
+        };
         let known = || std::iter::once(&site.url).chain(&site.upstream);
         (site.aliases.names_exactly(&host) || known().any(|url| url.host == host))
-            && port.is_none_or(|port| matches!(port, 80 | 443) || known().any(|url| url.port == port))
+            && port
+                .is_none_or(|port| matches!(port, 80 | 443) || known().any(|url| url.port == port))
     }
 
     /// Whether a client that follows this `Location` is likely to come back to this policy.

@@ -62,10 +62,14 @@ impl FromStr for Name {
         if text.starts_with('@') {
             let name = text.to_ascii_lowercase();
             let remedy = "use \"@tracking\", \"@wordpress\" or \"@wordpress-login\"";
-            return group(&name).map(|_| Self(name)).ok_or(format!("{text:?} is not a group; {remedy}"));
+            return group(&name)
+                .map(|_| Self(name))
+                .ok_or(format!("{text:?} is not a group; {remedy}"));
         }
         if text.is_empty() || text.contains(['&', '=', '?', '#', ',']) {
-            return Err(format!("{text:?} is not a name; list each name alone, such as [\"ref\", \"utm_*\"]"));
+            return Err(format!(
+                "{text:?} is not a name; list each name alone, such as [\"ref\", \"utm_*\"]"
+            ));
         }
         Ok(Self(text.to_owned()))
     }
@@ -107,8 +111,9 @@ impl NameSet {
     }
 
     pub(crate) fn contains(&self, name: &str) -> bool {
-        let starts_with =
-            |prefix: &str| name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix));
+        let starts_with = |prefix: &str| {
+            name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix))
+        };
         self.exact.binary_search_by(|entry| order(entry, name, self.any_case)).is_ok()
             || self.globs.iter().any(|(prefix, glob)| starts_with(prefix) && glob.matches(name))
     }

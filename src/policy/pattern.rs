@@ -20,7 +20,9 @@ impl FromStr for PathPattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         if !text.starts_with('/') {
-            Err(format!("{text:?} does not start with a slash; write \"/api/**\", or \"/**/*.pdf\" for any depth"))
+            Err(format!(
+                "{text:?} does not start with a slash; write \"/api/**\", or \"/**/*.pdf\" for any depth"
+            ))
         } else if text.contains(['?', '#']) {
             Err(format!("{text:?} is more than a path; match a query with `params`"))
         } else if segments(text).any(|segment| segment.contains("**") && segment != "**") {
@@ -71,7 +73,8 @@ impl PatternTree {
             *node.any_depth.get_or_insert(fresh)
         } else if segment.contains('*') {
             let glob = Glob::new_case_insensitive(segment);
-            let known = node.globs.iter().find(|(known, _)| *known == glob).map(|&(_, child)| child);
+            let known =
+                node.globs.iter().find(|(known, _)| *known == glob).map(|&(_, child)| child);
             known.unwrap_or_else(|| {
                 node.globs.push((glob, fresh));
                 fresh

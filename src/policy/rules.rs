@@ -139,7 +139,8 @@ impl Rules {
         tables: impl Iterator<Item = &'t RuleTable>,
     ) -> Self {
         let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
-        let mut this = Self { defaults, rules: Vec::new(), by_path: PatternTree::new(), any_path: Vec::new() };
+        let mut this =
+            Self { defaults, rules: Vec::new(), by_path: PatternTree::new(), any_path: Vec::new() };
         for (index, table) in tables.enumerate() {
             this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
             table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
@@ -161,7 +162,8 @@ impl Rules {
             return settings;
         }
         matched.sort_unstable();
-        let names: SmallVec<[_; 8]> = query::pieces(query.unwrap_or_default()).map(query::name).collect();
+        let names: SmallVec<[_; 8]> =
+            query::pieces(query.unwrap_or_default()).map(query::name).collect();
         // Last to first, so that the first rule has the last word.
         for (params, overrides) in matched.iter().rev().map(|&index| &self.rules[index]) {
             if params.is_empty() || names.iter().any(|name| params.contains(name)) {

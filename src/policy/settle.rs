@@ -30,7 +30,12 @@ pub(super) struct Settled<'a> {
 }
 
 impl Policy {
-    pub(super) fn settle<'a>(&'a self, sent: &'a str, query: Option<&'a str>, trace: &mut Recorder<'_>) -> Settled<'a> {
+    pub(super) fn settle<'a>(
+        &'a self,
+        sent: &'a str,
+        query: Option<&'a str>,
+        trace: &mut Recorder<'_>,
+    ) -> Settled<'a> {
         let escaped = percent::normalize(sent, &percent::PATH, HexCase::Upper);
         let resolved = path::without_dot_segments(&escaped);
         let settings = self.0.rules.settings(resolved.as_deref().unwrap_or(&escaped), query);
@@ -69,7 +74,9 @@ impl Policy {
             }
             HexCase::Upper => {}
             HexCase::Lower => {
-                if let Cow::Owned(lower) = percent::normalize(&url.path, &percent::PATH, HexCase::Lower) {
+                if let Cow::Owned(lower) =
+                    percent::normalize(&url.path, &percent::PATH, HexCase::Lower)
+                {
                     url.path = Cow::Owned(lower);
                 }
             }
@@ -85,7 +92,8 @@ impl Policy {
     /// # Ok::<(), canonry::PolicyError>(())
     /// ```
     pub fn canonical(&self, path: &str, query: Option<&str>) -> String {
-        let path = if path.starts_with('/') { Cow::Borrowed(path) } else { format!("/{path}").into() };
+        let path =
+            if path.starts_with('/') { Cow::Borrowed(path) } else { format!("/{path}").into() };
         self.settle(&path, query, &mut Recorder(None)).canonical(self.origin())
     }
 
@@ -109,7 +117,12 @@ impl Settled<'_> {
             | self.remove_parameters(trace)
     }
 
-    fn change_path(&mut self, reason: Reason, changed: Option<String>, trace: &mut Recorder<'_>) -> bool {
+    fn change_path(
+        &mut self,
+        reason: Reason,
+        changed: Option<String>,
+        trace: &mut Recorder<'_>,
+    ) -> bool {
         let Some(changed) = changed else { return false };
         trace.change(reason, &self.path, &changed);
         self.reasons.insert(reason);
@@ -125,7 +138,10 @@ impl Settled<'_> {
             Some(sent) => query::without(sent, |name| self.settings.removes(name)),
         };
         let Some(kept) = kept else { return false };
-        let (sent, mark) = (self.query.as_deref().unwrap_or_default(), if kept.is_empty() { "no query" } else { "?" });
+        let (sent, mark) = (
+            self.query.as_deref().unwrap_or_default(),
+            if kept.is_empty() { "no query" } else { "?" },
+        );
         trace.change(Reason::Query, format_args!("?{sent}"), format_args!("{mark}{kept}"));
         self.reasons.insert(Reason::Query);
         self.query = (!kept.is_empty()).then_some(Cow::Owned(kept));
@@ -167,12 +183,16 @@ fn lowercase(path: &str, settings: Settings<'_>) -> Option<String> {
         return None;
     }
     let lower = path::lowercase(path);
-    (!is_file(path, settings) || lower.ends_with(".html") || lower.ends_with(".htm")).then_some(lower)
+    (!is_file(path, settings) || lower.ends_with(".html") || lower.ends_with(".htm"))
+        .then_some(lower)
 }
 
 fn strip_index(path: &str, settings: Settings<'_>) -> Option<String> {
     let is_folder = |rest: &&str| rest.ends_with('/');
-    settings.index_files().find_map(|name| path.strip_suffix(name).filter(is_folder)).map(str::to_owned)
+    settings
+        .index_files()
+        .find_map(|name| path.strip_suffix(name).filter(is_folder))
+        .map(str::to_owned)
 }
 
 fn trailing_slash(path: &str, settings: Settings<'_>) -> Option<String> {

@@ -155,7 +155,8 @@ impl Policy {
             let name = pair.split(|&byte| byte == b'=').next().unwrap_or(pair);
             login.contains(&String::from_utf8_lossy(name.trim_ascii()))
         };
-        let has_login = |field: &HeaderValue| field.as_bytes().split(|&byte| byte == b';').any(is_login);
+        let has_login =
+            |field: &HeaderValue| field.as_bytes().split(|&byte| byte == b';').any(is_login);
         headers.contains_key(AUTHORIZATION)
             || (!login.is_empty() && headers.get_all(COOKIE).iter().any(has_login))
     }

@@ -20,8 +20,17 @@ pub(crate) enum Reason {
 
 impl Reason {
     pub(crate) const ALL: [Self; 11] = [
-        Self::Scheme, Self::Host, Self::Port, Self::Escapes, Self::DotSegments, Self::MergeSlashes,
-        Self::Lowercase, Self::IndexFile, Self::TrailingSlash, Self::Query, Self::Fold,
+        Self::Scheme,
+        Self::Host,
+        Self::Port,
+        Self::Escapes,
+        Self::DotSegments,
+        Self::MergeSlashes,
+        Self::Lowercase,
+        Self::IndexFile,
+        Self::TrailingSlash,
+        Self::Query,
+        Self::Fold,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -132,7 +141,12 @@ impl Recorder<'_> {
         }
     }
 
-    pub(super) fn change(&mut self, reason: Reason, before: impl fmt::Display, after: impl fmt::Display) {
+    pub(super) fn change(
+        &mut self,
+        reason: Reason,
+        before: impl fmt::Display,
+        after: impl fmt::Display,
+    ) {
         self.note(reason.name(), format_args!("{before} -> {after}"));
     }
 }

@@ -78,7 +78,9 @@ impl FromStr for Age {
         match humantime::parse_duration(spelled) {
             Ok(span) if span <= MAX_SPAN => Ok(Self(span)),
             Ok(_) => Err(format!("{text:?} is over ten years; use a shorter time")),
-            Err(_) => Err(format!("{text:?} is not a time; write a number and a unit, such as \"500ms\", \"5s\", \"10m\", \"1h\" or \"365d\"")),
+            Err(_) => Err(format!(
+                "{text:?} is not a time; write a number and a unit, such as \"500ms\", \"5s\", \"10m\", \"1h\" or \"365d\""
+            )),
         }
     }
 }
@@ -93,7 +95,9 @@ impl FromStr for Wait {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse()? {
-            Age(Duration::ZERO) => Err("nothing can finish in no time; use a time above zero".into()),
+            Age(Duration::ZERO) => {
+                Err("nothing can finish in no time; use a time above zero".into())
+            }
             Age(span) => Ok(Self(span)),
         }
     }
@@ -108,7 +112,9 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bytes = text.parse::<bytesize::ByteSize>().map(|size| size.as_u64());
-        let bytes = bytes.map_err(|_| format!("{text:?} is not a size; write bytes, or \"64KiB\" or \"1MiB\""))?;
+        let bytes = bytes.map_err(|_| {
+            format!("{text:?} is not a size; write bytes, or \"64KiB\" or \"1MiB\"")
+        })?;
         match usize::try_from(bytes) {
             Ok(size) if (1..=MAX_SIZE).contains(&bytes) => Ok(Self(size)),
             _ => Err(format!("{text:?} is out of range; use a size from 1 byte to \"1GiB\"")),
@@ -144,13 +150,15 @@ impl FromStr for BaseUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let remedy = "write a scheme, a host and at most a port, such as \"https://www.example.com\"";
+        let remedy =
+            "write a scheme, a host and at most a port, such as \"https://www.example.com\"";
         let fault = |fault: &dyn fmt::Display| format!("{text:?} {fault}; {remedy}");
         let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         if !matches!(scheme.as_deref(), Some("http" | "https")) {
             return Err(fault(&"does not start with http:// or https://"));
         }
-        let url = Url::parse(text).map_err(|cause| fault(&format_args!("is not a URL ({cause})")))?;
+        let url =
+            Url::parse(text).map_err(|cause| fault(&format_args!("is not a URL ({cause})")))?;
         if url.path() != "/" || url.query().is_some() || url.fragment().is_some() {
             return Err(fault(&"has a path, query or fragment"));
         }
@@ -242,7 +250,9 @@ impl FromStr for FileName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         if text.trim_matches('.').is_empty() || text.contains(['/', '?', '#', '*']) {
-            return Err(format!("{text:?} is not a file name; write the name alone, such as \"index.html\""));
+            return Err(format!(
+                "{text:?} is not a file name; write the name alone, such as \"index.html\""
+            ));
         }
         Ok(Self(crate::normalize::path::normalize(text).into_owned()))
     }
