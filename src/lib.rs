@@ -15,6 +15,10 @@ mod layer;
 mod normalize;
 mod policy;
 mod privacy;
+#[cfg(feature = "cli")]
+mod report;
+#[cfg(feature = "cli")]
+mod store;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

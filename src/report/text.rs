@@ -1,0 +1,60 @@
+//! Wording shared by everything that people read.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// `text` with anything that could steer a terminal, or reorder a line, spelled out as an escape.
+pub(crate) fn plain(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}')
+    };
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}
+
+/// A number with its thousands set apart: "12,345".
+pub(crate) fn number(value: u64) -> String {
+    match value {
+        0..1000 => value.to_string(),
+        _ => format!("{},{:03}", number(value / 1000), value % 1000),
+    }
+}
+
+/// A number and a regular noun: "1 page", "2 pages".
+pub(crate) fn counted(value: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+/// How long ago something was, roughly: "3 hours ago".
+pub(crate) fn ago(age: Duration) -> String {
+    match age.as_secs() {
+        0..60 => "just now".to_owned(),
+        seconds @ 60..3600 => counted(seconds / 60, "minute") + " ago",
+        seconds @ 3600..172_800 => counted(seconds / 3600, "hour") + " ago",
+        seconds => counted(seconds / 86_400, "day") + " ago",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(plain("año\u{1b}[2J\n\u{202E}"), r"año\u{1b}[2J\n\u{202e}");
+    }
+
+    #[test]
+    fn quantities_read_naturally() {
+        assert_eq!([counted(1, "page"), counted(1_002_003, "page")], ["1 page", "1,002,003 pages"]);
+        let ages = [59, 60, 7200, 172_800].map(|seconds| ago(Duration::from_secs(seconds)));
+        assert_eq!(ages, ["just now", "1 minute ago", "2 hours ago", "2 days ago"]);
+    }
+}
