@@ -1,0 +1,6 @@
+"""Servers and clients for the end-to-end tests. Every connection goes to loopback."""
+
+LOOPBACK = "127.0.0.1"
+HOST = "www.example.test"
+ALIAS = "example.test"
+SITE = f"https://{HOST}"
