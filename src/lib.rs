@@ -7,16 +7,24 @@
 mod cli;
 #[cfg(feature = "cli")]
 mod client;
+#[cfg(feature = "html")]
+mod coding;
 #[cfg(feature = "cli")]
 mod config;
 mod finding;
+#[cfg(feature = "html")]
+mod html;
 #[cfg(feature = "tower")]
 mod layer;
 mod normalize;
+#[cfg(feature = "html")]
+mod page;
 mod policy;
 mod privacy;
 #[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "html")]
+mod rules;
 #[cfg(feature = "cli")]
 mod store;
 
@@ -26,5 +34,7 @@ pub use cli::main as run_cli;
 pub use finding::{Finding, PageReport, RuleId, Severity};
 #[cfg(feature = "tower")]
 pub use layer::FindingSink;
+#[cfg(all(feature = "tower", feature = "html"))]
+pub use layer::{HtmlBody, HtmlFuture, HtmlLayer, HtmlService};
 pub use normalize::{UrlError, normalize};
 pub use policy::{Action, Decision, Policy, PolicyError, Step, Trace};

@@ -1,0 +1,20 @@
+//! Content codings, read and written in steps of bounded size.
+//!
+//! A [`Decoder`] fills the caller's buffer, so a compression bomb costs only what the caller reads.
+//! A [`Recoder`] applies edits to a compressed page and keeps its coding.
+
+#[cfg(feature = "br")]
+mod br;
+mod decoder;
+#[cfg(feature = "gzip")]
+mod deflate;
+mod negotiate;
+mod recoder;
+#[cfg(all(test, feature = "cli"))]
+pub(crate) mod tests;
+#[cfg(feature = "zstd")]
+mod zstd;
+
+pub(crate) use decoder::{CodingError, Decoder, decode_all};
+pub(crate) use negotiate::{ACCEPTED, Coding, narrow};
+pub(crate) use recoder::Recoder;

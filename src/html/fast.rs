@@ -1,0 +1,159 @@
+//! A tokenizer for ordinary heads, which skips text with vector searches.
+//!
+//! It stops before anything whose reading is subtle. That is always between tokens and outside
+//! foreign content, so lol_html can start there with no history.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr_iter};
+
+use super::tag::{Name, Tag, Token, TokenKind, ends_name, skip};
+use super::text::is_space;
+
+/// How often one tag may be parsed again as more of it arrives. Keeps the cost linear.
+const MAX_ATTEMPTS: u8 = 4;
+
+/// Why no further token came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pause {
+    NeedsInput,
+    Unusual,
+}
+
+/// The tokens of one construct. A raw-text element comes whole, so that a pause never falls in it.
+pub(super) enum Step {
+    One(Token),
+    Raw { name: Name, start_tag: Range<usize>, end_tag: Range<usize> },
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Fast {
+    /// Where the next construct starts.
+    at: usize,
+    /// How far an unfinished construct is known not to end.
+    searched: usize,
+    /// The end of an unfinished raw-text element's start tag.
+    open_raw: Option<(Name, usize)>,
+    attempts: u8,
+}
+
+impl Fast {
+    pub(super) fn starting_at(at: usize) -> Self {
+        Self { at, ..Self::default() }
+    }
+
+    /// The offset of the first byte that no token has covered.
+    pub(super) fn position(&self) -> usize {
+        self.at
+    }
+
+    #[inline]
+    pub(super) fn step(&mut self, source: &[u8]) -> Result<Step, Pause> {
+        if let Some((name, content)) = self.open_raw {
+            return self.raw_element(source, name, content);
+        }
+        let rest = source.get(self.at..).unwrap_or_default();
+        let (kind, end) = match rest {
+            [] | [b'<'] | [b'<', b'/'] => return Err(Pause::NeedsInput),
+            [b'<', first, ..] if first.is_ascii_alphabetic() => return self.start_tag(source),
+            [b'<', b'/', first, ..] if first.is_ascii_alphabetic() => {
+                let (name, end) = self.tag(source, self.at)?;
+                (TokenKind::End(name), end)
+            }
+            [b'<', b'!', b'-', b'-', ..] => (TokenKind::Ignored, self.comment_end(source)?),
+            [b'<', b'!', ..] => (TokenKind::Doctype, self.doctype_end(source)?),
+            [b'<', ..] => return Err(Pause::Unusual),
+            _ => {
+                let visible = skip(source, self.at, is_space);
+                let end = match &source[visible..] {
+                    [] | [b'<', ..] => visible,
+                    text => visible + memchr(b'<', text).unwrap_or(text.len()),
+                };
+                (TokenKind::Text, end)
+            }
+        };
+        Ok(Step::One(Token { kind, span: self.advance(end) }))
+    }
+
+    fn advance(&mut self, end: usize) -> Range<usize> {
+        std::mem::replace(self, Self::starting_at(end)).at..end
+    }
+
+    #[inline]
+    fn start_tag(&mut self, source: &[u8]) -> Result<Step, Pause> {
+        let (name, end) = self.tag(source, self.at)?;
+        match name.as_bytes() {
+            b"svg" | b"math" | b"plaintext" => Err(Pause::Unusual),
+            _ if name.holds_raw_text() => {
+                *self =
+                    Self { at: self.at, searched: end, open_raw: Some((name, end)), attempts: 0 };
+                self.raw_element(source, name, end)
+            }
+            _ => Ok(Step::One(Token { kind: TokenKind::Start(name), span: self.advance(end) })),
+        }
+    }
+
+    #[inline]
+    fn tag(&mut self, source: &[u8], start: usize) -> Result<(Name, usize), Pause> {
+        let tag = Tag::at(source, start);
+        let name = tag.name();
+        tag.end().map(|end| (name, end)).ok_or_else(|| self.unfinished())
+    }
+
+    fn unfinished(&mut self) -> Pause {
+        self.attempts += 1;
+        if self.attempts < MAX_ATTEMPTS { Pause::NeedsInput } else { Pause::Unusual }
+    }
+
+    fn raw_element(&mut self, source: &[u8], name: Name, content: usize) -> Result<Step, Pause> {
+        let (from, wanted) = (self.searched, name.as_bytes());
+        for open in memchr_iter(b'<', &source[from..]).map(|found| from + found) {
+            self.searched = open;
+            match &source[open + 1..] {
+                [] => return Err(Pause::NeedsInput),
+                // `<!--` in a script starts the escaped states, where `</script>` may not count.
+                [b'!', after @ ..] if wanted == b"script" => match after {
+                    [] | [b'-'] => return Err(Pause::NeedsInput),
+                    [b'-', b'-', ..] => return Err(Pause::Unusual),
+                    _ => {}
+                },
+                [b'/', after @ ..] => {
+                    let &next = after.get(wanted.len()).ok_or(Pause::NeedsInput)?;
+                    if ends_name(next) && after[..wanted.len()].eq_ignore_ascii_case(wanted) {
+                        let end = match next {
+                            b'>' => open + wanted.len() + 3,
+                            _ => self.tag(source, open)?.1,
+                        };
+                        let start_tag = self.advance(end).start..content;
+                        return Ok(Step::Raw { name, start_tag, end_tag: open..end });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.searched = source.len();
+        Err(Pause::NeedsInput)
+    }
+
+    fn comment_end(&mut self, source: &[u8]) -> Result<usize, Pause> {
+        let from = self.searched.max(self.at + 4);
+        self.searched = source.len();
+        let mut closers = memchr_iter(b'>', &source[from..]).map(|found| from + found);
+        // The opening dashes count towards `-->`, as in `<!-->`, but not towards `--!>`.
+        let close = closers.find(|&close| {
+            source[..close].ends_with(b"--") || source[self.at + 4..close].ends_with(b"--!")
+        });
+        close.map(|close| close + 1).ok_or(Pause::NeedsInput)
+    }
+
+    fn doctype_end(&mut self, source: &[u8]) -> Result<usize, Pause> {
+        let rest = &source[self.at..];
+        match (rest.get(..9), memchr(b'>', rest)) {
+            (Some(open), Some(close)) if open.eq_ignore_ascii_case(b"<!doctype") => {
+                Ok(self.at + close + 1)
+            }
+            (_, Some(_)) => Err(Pause::Unusual),
+            (_, None) => Err(self.unfinished()),
+        }
+    }
+}

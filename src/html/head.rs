@@ -1,0 +1,237 @@
+//! The WHATWG insertion modes, reduced to one question: is the parser still filling the head?
+
+use std::ops::Range;
+
+use super::facts::{Culprit, CulpritKind, Entry, Facts, Kind, Obstacle};
+use super::open::OpenElements;
+use super::sniff::meta_charset;
+use super::tag::{Name, Tag, Token, TokenKind};
+use super::text::first_visible;
+
+/// Far above the few hundred `hreflang` tags of the largest sites.
+const MAX_ENTRIES: usize = 4096;
+const MAX_NOSCRIPTS: usize = 256;
+const MAX_ANCHORS: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Mode {
+    /// Also the modes before it, which imply a head and then act alike.
+    #[default]
+    InHead,
+    AfterHead,
+    InBody,
+    InFrameset,
+}
+
+/// The raw-text element that the next end tag closes.
+#[derive(Clone, Copy, Debug)]
+enum Raw {
+    Title { removable: bool },
+    Noscript { content: usize },
+    Other,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Head {
+    pub(super) facts: Facts,
+    pub(super) open: OpenElements,
+    pub(super) wants_anchors: bool,
+    mode: Mode,
+    raw: Option<Raw>,
+    /// Text not yet judged, since a character reference may go on in the next chunk.
+    text: Option<Range<usize>>,
+    /// After `<col>`, a template may ignore tags that would otherwise switch the tokenizer.
+    saw_column: bool,
+    /// After `</body>`, any tag changes where later comments go.
+    body_ended: bool,
+}
+
+impl Head {
+    pub(super) fn is_open(&self) -> bool {
+        matches!(self.mode, Mode::InHead | Mode::AfterHead)
+    }
+
+    pub(super) fn in_raw_text(&self) -> bool {
+        self.raw.is_some()
+    }
+
+    #[inline]
+    pub(super) fn feed(&mut self, source: &[u8], Token { kind, span }: Token) {
+        if kind == TokenKind::Text && self.raw.is_none() {
+            if self.is_open() && !self.open.in_template() {
+                self.text = Some(self.text.take().map_or(span.start, |it| it.start)..span.end);
+            }
+            return;
+        }
+        self.judge_text(source);
+        match kind {
+            TokenKind::Start(name) => self.start_tag(source, name, span),
+            TokenKind::End(name) => self.end_tag(name, span),
+            TokenKind::Text | TokenKind::RawText => {
+                if let (Some(Raw::Title { .. }), Some(title)) =
+                    (self.raw, self.facts.entries.last_mut())
+                {
+                    (title.value.end, title.span.end) = (span.end, span.end);
+                }
+            }
+            TokenKind::Doctype => {
+                self.facts.landmark.get_or_insert(span.start);
+                if source[..span.end].ends_with(b">") {
+                    self.allow_insertion(span.end);
+                }
+            }
+            TokenKind::Ignored => {}
+        }
+    }
+
+    /// Settles the text seen so far, which must be all of its run.
+    #[inline]
+    pub(super) fn judge_text(&mut self, source: &[u8]) {
+        if let Some(text) = self.text.take()
+            && let Some(visible) = first_visible(&source[text.clone()])
+        {
+            self.imply_body(CulpritKind::Text, text.start + visible..text.end);
+        }
+    }
+
+    fn start_tag(&mut self, source: &[u8], name: Name, span: Range<usize>) {
+        if self.mode == Mode::InFrameset {
+            return;
+        }
+        let (tokenizer_disagrees, delicate) = (self.raw.take().is_some(), self.open.is_delicate());
+        let is_html = self.open.start(name, source, span.start);
+        if is_html && name.holds_raw_text() {
+            self.raw = Some(Raw::Other);
+        }
+        let opens_template = is_html && name.as_bytes() == b"template";
+        if self.open.in_template() || opens_template {
+            let switches_tokenizer = self.raw.is_some() || !is_html;
+            self.saw_column |= name.as_bytes() == b"col";
+            self.doubt_if(tokenizer_disagrees || (self.saw_column && switches_tokenizer));
+            return;
+        }
+        match name.as_bytes() {
+            b"html" | b"head" if is_html => {
+                self.facts.landmark.get_or_insert(span.start);
+            }
+            b"body" | b"frameset" if is_html => self.body_tag(name, span.clone()),
+            b"link" | b"meta" | b"title" | b"script" | b"style" | b"base" | b"basefont"
+            | b"bgsound" | b"noframes" => {}
+            b"noscript" if self.mode == Mode::InHead => {
+                self.raw = Some(Raw::Noscript { content: span.end });
+            }
+            _ => self.imply_body(CulpritKind::Element, span.clone()),
+        }
+        self.allow_insertion(span.end);
+        if is_html {
+            self.note_element(source, name, span, delicate);
+        }
+    }
+
+    fn body_tag(&mut self, name: Name, span: Range<usize>) {
+        let is_frameset = name.as_bytes() == b"frameset";
+        self.allow_insertion(span.start);
+        self.mode = if is_frameset && self.is_open() { Mode::InFrameset } else { Mode::InBody };
+        self.facts.landmark.get_or_insert(span.start);
+        self.facts.body.get_or_insert(span);
+    }
+
+    fn end_tag(&mut self, name: Name, span: Range<usize>) {
+        match self.raw.take() {
+            Some(Raw::Title { removable }) => {
+                if let Some(title) = self.facts.entries.last_mut() {
+                    (title.span.end, title.removable) = (span.end, removable);
+                }
+            }
+            Some(Raw::Noscript { content }) if self.facts.noscripts.len() < MAX_NOSCRIPTS => {
+                self.facts.noscripts.push(content..span.start);
+            }
+            Some(_) => {}
+            None if self.open.in_template() => {
+                self.open.end(name);
+                self.doubt_if(false);
+            }
+            None => {
+                self.open.end(name);
+                match name.as_bytes() {
+                    b"head" => {
+                        self.facts.head_end_tag.get_or_insert(span.start);
+                        self.allow_insertion(span.start);
+                        if self.mode == Mode::InHead {
+                            self.mode = Mode::AfterHead;
+                        }
+                    }
+                    ender @ (b"body" | b"html" | b"br") => {
+                        self.body_ended |= ender != b"br";
+                        self.imply_body(CulpritKind::EndTag, span.clone());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        self.allow_insertion(span.end);
+    }
+
+    /// Gives up on a head whose template holds markup that only a full tree builder can follow.
+    fn doubt_if(&mut self, doubtful: bool) {
+        if self.is_open() && (doubtful || self.open.has_guessed()) {
+            self.facts.obstacle = Some(Obstacle::Ambiguous);
+        }
+    }
+
+    fn allow_insertion(&mut self, at: usize) {
+        if self.mode == Mode::InHead && self.raw.is_none() && !self.open.in_template() {
+            self.facts.insertion_point = at;
+        }
+    }
+
+    fn imply_body(&mut self, kind: CulpritKind, span: Range<usize>) {
+        if self.mode == Mode::InHead {
+            self.facts.insertion_point = span.start;
+        }
+        if self.is_open() {
+            self.mode = Mode::InBody;
+            self.facts.culprit = Some(Culprit { kind, span });
+        }
+    }
+
+    fn note_element(&mut self, source: &[u8], name: Name, span: Range<usize>, delicate: bool) {
+        let attribute = |name| Tag::at(source, span.start).attribute(name).map(|it| it.value);
+        let facts = &mut self.facts;
+        match name.as_bytes() {
+            b"base" if facts.base.is_none() && (facts.body.is_none() || self.wants_anchors) => {
+                facts.base = attribute("href")
+            }
+            b"meta" if facts.charset.is_none() && facts.body.is_none() => {
+                facts.charset = meta_charset(source, span.start).map(|charset| (charset, span.end));
+            }
+            b"a" | b"area" if self.wants_anchors && facts.anchors.len() < MAX_ANCHORS => {
+                facts.anchors.push(span.start);
+            }
+            _ => {}
+        }
+        let Some(kind) = Kind::of(name, source, span.start) else { return };
+        if facts.entries.len() == MAX_ENTRIES {
+            facts.obstacle = Some(Obstacle::TooComplex);
+            return;
+        }
+        let mut removable = !delicate && !self.body_ended && !may_join(&source[..span.start]);
+        let value = match kind {
+            Kind::Canonical | Kind::Hreflang => attribute("href"),
+            Kind::Robots | Kind::Description => attribute("content"),
+            Kind::Title => {
+                // Not before its end tag is seen.
+                self.raw = Some(Raw::Title { removable: std::mem::take(&mut removable) });
+                None
+            }
+        };
+        let (value, in_head) = (value.unwrap_or(span.end..span.end), self.is_open());
+        self.facts.entries.push(Entry { kind, span, value, in_head, removable });
+    }
+}
+
+/// Whether `text` ends in half a tag, reference or line ending, which the next bytes could finish.
+fn may_join(text: &[u8]) -> bool {
+    let last_sign = text.iter().rfind(|byte| !byte.is_ascii_alphanumeric() && **byte != b'#');
+    matches!(text.last(), Some(b'<' | b'\r')) || last_sign == Some(&b'&')
+}

@@ -1,0 +1,78 @@
+//! Searches a body for anything that could be a metadata tag, far faster than tokenizing it.
+//!
+//! It ignores context, so it also hits tags in comments and scripts. Tokenizing sorts those out.
+
+use super::facts::Kind;
+use super::tag::Tag;
+
+/// Offsets tested at once, in a loop that the compiler turns into vector code.
+const BLOCK: usize = 64;
+/// The length of `<link` and `<meta`.
+const OPENING: usize = 5;
+/// A longer tag counts as a hit, unread. Bounds the work that one `<link` can cause.
+const MAX_TAG: usize = 1024;
+
+#[derive(Debug)]
+pub(super) struct Sieve {
+    /// No tag before this offset is a hit.
+    at: usize,
+    /// The source's length at the last search, if that ended inside a tag.
+    waiting_since: Option<usize>,
+}
+
+impl Sieve {
+    pub(super) fn starting_at(at: usize) -> Self {
+        Self { at, waiting_since: None }
+    }
+
+    /// Whether the source so far has a hit. `complete` says that no more will come.
+    pub(super) fn hits(&mut self, source: &[u8], complete: bool) -> bool {
+        if !complete && self.waiting_since.is_some_and(|len| source.len() < len + MAX_TAG) {
+            return false;
+        }
+        self.waiting_since = None;
+        while let Some(start) = self.next_opening(source) {
+            let window = &source[start..source.len().min(start + MAX_TAG)];
+            let Some(end) = Tag::at(window, 0).end() else {
+                self.waiting_since = Some(source.len());
+                return window.len() == MAX_TAG;
+            };
+            // Another tag may start inside this one, if this one is really script text.
+            let nested = window[1..end].contains(&b'<');
+            if nested || Kind::of(Tag::at(window, 0).name(), window, 0).is_some() {
+                return true;
+            }
+            self.at = start + end;
+        }
+        false
+    }
+
+    /// Moves to the next `<link` or `<meta`, in any letter case.
+    fn next_opening(&mut self, source: &[u8]) -> Option<usize> {
+        loop {
+            while let Some(block) = source[self.at..].first_chunk::<{ BLOCK + OPENING }>()
+                && !may_hold_opening(block)
+            {
+                self.at += BLOCK;
+            }
+            for _ in 0..BLOCK {
+                let opening = source[self.at..].first_chunk::<OPENING>()?;
+                if opening.eq_ignore_ascii_case(b"<link") || opening.eq_ignore_ascii_case(b"<meta")
+                {
+                    return Some(self.at);
+                }
+                self.at += 1;
+            }
+        }
+    }
+}
+
+/// Looks for `<`, then `l` or `m`, then two bytes on `n` or `t`.
+#[inline]
+fn may_hold_opening(block: &[u8; BLOCK + OPENING]) -> bool {
+    (0..BLOCK).fold(false, |found, at| {
+        let fourth = block[at + 3] | 0x20;
+        let opens = (block[at] == b'<') & (block[at + 1] | 0x21 == b'm');
+        found | (opens & ((fourth == b'n') | (fourth == b't')))
+    })
+}

@@ -1,0 +1,169 @@
+//! Tokens, and the inside of a tag as the WHATWG tokenizer reads it.
+
+use std::ops::Range;
+
+use memchr::memchr;
+
+use super::text::is_space;
+
+/// A piece of the source, and what the tokenizer took it for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Token {
+    pub(super) kind: TokenKind,
+    pub(super) span: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TokenKind {
+    Start(Name),
+    End(Name),
+    Text,
+    /// The content of `<script>`, `<title>` and their like.
+    RawText,
+    Doctype,
+    /// A comment, or bytes that yield no token.
+    Ignored,
+}
+
+/// A lower-cased tag name, cut to a length that no name with a parsing rule reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Name {
+    bytes: [u8; 15],
+    len: u8,
+}
+
+impl Name {
+    pub(super) fn new(name: &[u8]) -> Self {
+        let mut this = Self { bytes: [0; 15], len: name.len().min(15) as u8 };
+        for (slot, byte) in this.bytes.iter_mut().zip(name) {
+            *slot = byte.to_ascii_lowercase();
+        }
+        this
+    }
+
+    pub(super) fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+
+    /// Whether this HTML element's content is text up to its own end tag, with scripting on.
+    pub(super) fn holds_raw_text(&self) -> bool {
+        matches!(
+            self.as_bytes(),
+            b"script"
+                | b"style"
+                | b"title"
+                | b"noscript"
+                | b"noframes"
+                | b"noembed"
+                | b"iframe"
+                | b"textarea"
+                | b"xmp"
+                | b"plaintext"
+        )
+    }
+}
+
+/// One attribute, as ranges of the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Attribute {
+    pub(crate) name: Range<usize>,
+    pub(crate) value: Range<usize>,
+    /// The value with its quotes.
+    pub(crate) quoted: Range<usize>,
+}
+
+/// Walks the attributes of the start or end tag at some offset, duplicates included.
+pub(super) struct Tag<'a> {
+    source: &'a [u8],
+    name: Range<usize>,
+    at: usize,
+}
+
+impl<'a> Tag<'a> {
+    /// `start` is the offset of the tag's `<`.
+    pub(super) fn at(source: &'a [u8], start: usize) -> Self {
+        let first = start + if source.get(start + 1) == Some(&b'/') { 2 } else { 1 };
+        let first = first.min(source.len());
+        let at = skip(source, first, |byte| !ends_name(byte));
+        Self { source, name: first..at, at }
+    }
+
+    pub(super) fn raw_name(&self) -> &'a [u8] {
+        &self.source[self.name.clone()]
+    }
+
+    pub(super) fn name(&self) -> Name {
+        Name::new(self.raw_name())
+    }
+
+    /// The first attribute of this lower-case name; browsers drop later ones.
+    pub(super) fn attribute(mut self, name: &str) -> Option<Attribute> {
+        let source = self.source;
+        self.find(|it| source[it.name.clone()].eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    /// The offset after the tag's `>`, or `None` if the source ends first.
+    pub(super) fn end(mut self) -> Option<usize> {
+        while self.next().is_some() {}
+        (self.at < self.source.len()).then_some(self.at + 1)
+    }
+
+    /// Whether the tag ends in a `/>` whose slash is not part of an unquoted value.
+    pub(super) fn is_self_closing(mut self) -> bool {
+        let mut last = self.at;
+        while self.next().is_some() {
+            last = self.at;
+        }
+        self.at > last && self.source.get(self.at - 1) == Some(&b'/')
+    }
+}
+
+impl Iterator for Tag<'_> {
+    type Item = Attribute;
+
+    #[inline]
+    fn next(&mut self) -> Option<Attribute> {
+        let source = self.source;
+        let start = skip(source, self.at, |byte| is_space(byte) || byte == b'/');
+        self.at = start;
+        if *source.get(start)? == b'>' {
+            return None;
+        }
+        // The first byte belongs to the name even if it is `=`.
+        let name = start..skip(source, start + 1, |byte| !ends_name(byte) && byte != b'=');
+        let equals = skip(source, name.end, is_space);
+        if source.get(equals) != Some(&b'=') {
+            self.at = name.end;
+            return Some(Attribute { name, value: self.at..self.at, quoted: self.at..self.at });
+        }
+        let first = skip(source, equals + 1, is_space);
+        // Unless the value proves complete, the tag runs to the end of the source.
+        self.at = source.len();
+        let value = match *source.get(first)? {
+            quote @ (b'"' | b'\'') => {
+                let close = first + 1 + memchr(quote, &source[first + 1..])?;
+                self.at = close + 1;
+                first + 1..close
+            }
+            _ => {
+                self.at = skip(source, first, |byte| !is_space(byte) && byte != b'>');
+                first..self.at
+            }
+        };
+        Some(Attribute { name, value, quoted: first..self.at })
+    }
+}
+
+#[inline]
+pub(super) fn ends_name(byte: u8) -> bool {
+    byte <= b'>' && (is_space(byte) || byte == b'/' || byte == b'>')
+}
+
+/// The first offset from `at` whose byte is not `skipped`, or the end of the source.
+#[inline]
+pub(super) fn skip(source: &[u8], mut at: usize, skipped: impl Fn(u8) -> bool) -> usize {
+    while source.get(at).is_some_and(|&byte| skipped(byte)) {
+        at += 1;
+    }
+    at
+}

@@ -1,0 +1,70 @@
+//! Whitespace and character references, as the head's insertion modes see them.
+
+use std::borrow::Cow;
+
+use memchr::memchr;
+
+/// HTML's whitespace: tab, line feed, form feed, carriage return and space.
+#[inline]
+pub(crate) fn is_space(byte: u8) -> bool {
+    byte.is_ascii_whitespace()
+}
+
+/// The offset of the first character of `text` that is not whitespace, even by reference.
+pub(super) fn first_visible(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        match *text.get(at)? {
+            byte if is_space(byte) => at += 1,
+            _ => match space_reference(&text[at..]) {
+                Some(len) => at += len,
+                None => return Some(at),
+            },
+        }
+    }
+}
+
+/// The length of the character reference that starts `text`, if it stands for whitespace.
+fn space_reference(text: &[u8]) -> Option<usize> {
+    let (radix, start) = match text {
+        [b'&', b'#', b'x' | b'X', ..] => (16, 3),
+        [b'&', b'#', ..] => (10, 2),
+        _ => {
+            let named =
+                ["&Tab;", "&NewLine;"].into_iter().find(|it| text.starts_with(it.as_bytes()));
+            return named.map(str::len);
+        }
+    };
+    let (mut code, mut end) = (0u32, start);
+    while let Some(digit) = text.get(end).and_then(|&byte| char::from(byte).to_digit(radix)) {
+        code = code.saturating_mul(radix).saturating_add(digit);
+        end += 1;
+    }
+    let len = end + usize::from(text.get(end) == Some(&b';'));
+    u8::try_from(code).is_ok_and(is_space).then_some(len)
+}
+
+/// An attribute value with its references decoded, good for comparing with ASCII keywords.
+pub(super) fn keywords(value: &[u8]) -> Cow<'_, [u8]> {
+    if value.contains(&b'&') {
+        htmlize::unescape_bytes_in(value, htmlize::Context::Attribute)
+    } else {
+        Cow::Borrowed(value)
+    }
+}
+
+/// Whether a space-separated list, such as a `rel`, has this token in any letter case.
+pub(super) fn has_token(list: &[u8], token: &str) -> bool {
+    list.split(|&byte| is_space(byte)).any(|it| it.eq_ignore_ascii_case(token.as_bytes()))
+}
+
+/// Does to decoded source text what the tokenizer would: newlines, NUL, then references.
+pub(super) fn unescape(mut text: Cow<'_, str>, context: htmlize::Context) -> Cow<'_, str> {
+    if memchr(b'\r', text.as_bytes()).is_some() {
+        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    if memchr(0, text.as_bytes()).is_some() {
+        text = text.replace('\0', "\u{fffd}").into();
+    }
+    htmlize::unescape_in(text, context)
+}

@@ -1,0 +1,260 @@
+//! Takes a page in chunks of any size, and chooses who reads each part.
+
+use encoding_rs::Encoding;
+
+use super::document::Document;
+use super::facts::{Facts, Kind, Obstacle};
+use super::fast::{Fast, Pause, Step};
+use super::head::Head;
+use super::scan::Scanner;
+use super::sieve::Sieve;
+use super::sniff::{JSON_PREFIX, evident_charset, looks_like_json};
+use super::tag::{Token, TokenKind};
+
+/// How much of a page is searched for a canonical that its head lacks.
+const SEARCH_LIMIT: usize = 2 << 20;
+/// How much of a page an audit reads.
+const AUDIT_LIMIT: usize = 64 << 20;
+/// Bytes taken from a chunk at once, so that little is copied past the head.
+const STEP: usize = 16 << 10;
+/// How often lol_html is restarted after broken SVG or MathML. Each restart rereads a little.
+const MAX_RESTARTS: u8 = 100;
+
+/// How much of a page to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Up to the author's `<body>`, within `limit` bytes; beyond it only if the head has no canonical.
+    Head {
+        limit: usize,
+    },
+    Everything,
+    /// Only until the head has ended.
+    Culprit,
+}
+
+enum Reader {
+    /// Waits for enough bytes to tell a byte order mark.
+    Sniffing,
+    Fast(Fast),
+    Full(Box<Scanner>),
+    Sieve(Sieve),
+    Done,
+}
+
+pub(crate) struct Tracker {
+    source: Vec<u8>,
+    reader: Reader,
+    head: Head,
+    scope: Scope,
+    /// The charset by the byte order mark, or else by the response's header.
+    declared: Option<&'static Encoding>,
+    /// The length of the byte order mark.
+    start: usize,
+    past_body_tag: bool,
+    restarts: u8,
+    fast_path: bool,
+}
+
+impl Tracker {
+    pub(crate) fn new(scope: Scope, declared: Option<&'static Encoding>) -> Self {
+        Self {
+            source: Vec::new(),
+            reader: Reader::Sniffing,
+            head: Head::default(),
+            scope,
+            declared,
+            start: 0,
+            past_body_tag: false,
+            restarts: 0,
+            fast_path: true,
+        }
+    }
+
+    /// Leaves every byte to lol_html, as a reference for the fast path and the sieve.
+    #[cfg(test)]
+    pub(crate) fn without_fast_path(self) -> Self {
+        Self { fast_path: false, ..self }
+    }
+
+    pub(crate) fn collect_anchors(&mut self) {
+        self.head.wants_anchors = true;
+    }
+
+    /// Whether further bytes can change nothing.
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.reader, Reader::Done)
+    }
+
+    /// Whether everything that an edit depends on has been read.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.past_body_tag || self.is_done()
+    }
+
+    /// How many bytes have been taken, while not done.
+    pub(crate) fn position(&self) -> usize {
+        self.source.len()
+    }
+
+    pub(crate) fn document(&self) -> Document<'_> {
+        Document::new(&self.source, self.start, &self.head.facts, self.declared)
+    }
+
+    pub(crate) fn push(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() && !self.is_done() {
+            let (limit, known) = (self.limit(), self.source.len());
+            if known >= limit {
+                self.head.judge_text(&self.source);
+                self.head.facts.obstacle = Some(Obstacle::TooLong(limit));
+                return self.stop();
+            }
+            let step = if self.past_body_tag { bytes.len() } else { bytes.len().min(STEP) };
+            let (piece, rest) = bytes.split_at(step.min(limit - known));
+            if self.source.capacity() < known + piece.len() {
+                let wanted = (known + piece.len()).max(known * 2).max(2 * STEP);
+                self.source.reserve_exact(wanted.min(limit) - known);
+            }
+            self.source.extend_from_slice(piece);
+            bytes = rest;
+            self.read(false);
+            let may_be_json = known < JSON_PREFIX + self.start && self.scope != Scope::Everything;
+            if may_be_json && looks_like_json(self.source.get(self.start..).unwrap_or_default()) {
+                self.stop();
+            }
+        }
+    }
+
+    /// Tells the tracker that the page has ended.
+    pub(crate) fn finish(&mut self) {
+        if !self.is_done() {
+            self.read(true);
+            self.head.judge_text(&self.source);
+            self.stop();
+        }
+    }
+
+    fn limit(&self) -> usize {
+        match self.scope {
+            Scope::Head { limit } if self.past_body_tag => limit.max(SEARCH_LIMIT),
+            Scope::Head { limit } => limit,
+            Scope::Everything | Scope::Culprit => AUDIT_LIMIT,
+        }
+    }
+
+    fn stop(&mut self) {
+        self.reader = Reader::Done;
+        let facts = &mut self.head.facts;
+        if let Some(body) = facts.body.as_ref().filter(|_| self.past_body_tag) {
+            // The sieve lets titles through, so a false hit must not bring one to light.
+            let late = facts.entries.partition_point(|it| it.span.start < body.end);
+            if facts.entries[late..].iter().all(|it| it.kind == Kind::Title) {
+                facts.entries.truncate(late);
+            }
+        }
+    }
+
+    fn scan_from(&self, at: usize) -> Reader {
+        let spare = if self.scope == Scope::Everything { AUDIT_LIMIT } else { 0 };
+        Reader::Full(Box::new(Scanner::starting_at(at, spare)))
+    }
+
+    /// Reads as far as the source goes, handing over from reader to reader.
+    fn read(&mut self, complete: bool) {
+        loop {
+            let (source, head) = (&self.source[..], &mut self.head);
+            let stops_at_body = !self.past_body_tag && self.scope != Scope::Everything;
+            let must_pause =
+                |facts: &Facts| facts.obstacle.is_some() || (stops_at_body && facts.body.is_some());
+            let resume_at = match &mut self.reader {
+                Reader::Done => return,
+                Reader::Sniffing if source.len() < 3 && !complete => return,
+                Reader::Sniffing => {
+                    self.begin();
+                    continue;
+                }
+                Reader::Fast(fast) => loop {
+                    match fast.step(source) {
+                        Ok(step) => feed_step(head, source, step),
+                        Err(Pause::NeedsInput) if !complete => return,
+                        Err(_) => break fast.position(),
+                    }
+                    if !head.is_open() || head.facts.obstacle.is_some() {
+                        break fast.position();
+                    }
+                },
+                Reader::Full(scanner) => loop {
+                    let token = match scanner.next(source, complete) {
+                        Ok(Some(token)) => token,
+                        Ok(None) => return,
+                        Err(obstacle) => {
+                            head.facts.obstacle = Some(obstacle);
+                            break source.len();
+                        }
+                    };
+                    let end = token.span.end;
+                    head.feed(source, token);
+                    if must_pause(&head.facts) {
+                        break end;
+                    }
+                    if !head.in_raw_text()
+                        && self.restarts < MAX_RESTARTS
+                        && head.open.take_divergence()
+                    {
+                        self.restarts += 1;
+                        break end;
+                    }
+                },
+                Reader::Sieve(sieve) => match &head.facts.body {
+                    Some(body) if sieve.hits(source, complete) => body.end,
+                    _ => return,
+                },
+            };
+            self.hand_over(resume_at);
+        }
+    }
+
+    fn begin(&mut self) {
+        if let Some((charset, mark)) = evident_charset(&self.source) {
+            (self.declared, self.start) = (Some(charset), mark);
+        }
+        self.head.facts.insertion_point = self.start;
+        self.reader = match self.declared {
+            Some(charset) if !charset.is_ascii_compatible() => {
+                self.head.facts.obstacle = Some(Obstacle::Charset(charset));
+                Reader::Done
+            }
+            _ if self.fast_path => Reader::Fast(Fast::starting_at(self.start)),
+            _ => self.scan_from(self.start),
+        };
+    }
+
+    fn hand_over(&mut self, at: usize) {
+        let facts = &self.head.facts;
+        let at_body_tag =
+            facts.body.is_some() && !self.past_body_tag && self.scope != Scope::Everything;
+        self.past_body_tag |= at_body_tag;
+        let has_enough = (at_body_tag && facts.head_has(Kind::Canonical))
+            || (self.scope == Scope::Culprit && !self.head.is_open());
+        self.reader = if has_enough || facts.obstacle.is_some() {
+            // Quotes from the source must not depend on how much more the last chunk held.
+            self.source.truncate(at);
+            Reader::Done
+        } else if at_body_tag && self.fast_path {
+            Reader::Sieve(Sieve::starting_at(at))
+        } else {
+            self.scan_from(at)
+        };
+    }
+}
+
+#[inline]
+fn feed_step(head: &mut Head, source: &[u8], step: Step) {
+    match step {
+        Step::One(token) => head.feed(source, token),
+        Step::Raw { name, start_tag, end_tag } => {
+            let content = start_tag.end..end_tag.start;
+            head.feed(source, Token { kind: TokenKind::Start(name), span: start_tag });
+            head.feed(source, Token { kind: TokenKind::RawText, span: content });
+            head.feed(source, Token { kind: TokenKind::End(name), span: end_tag });
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tower_layer::Layer;
+
+use super::service::HtmlService;
+use crate::layer::FindingSink;
+use crate::policy::Policy;
+
+pub(super) type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// Checks the canonical tag of each page that a service returns, and adds or repairs it where the
+/// policy's `html.mode` says so.
+///
+/// A page's URL is the policy's origin with the request's path and query. Put any compression layer
+/// outside this one. The layer needs no runtime.
+///
+/// ```
+/// use canonry::{HtmlLayer, PageReport, Policy};
+/// use tower_layer::Layer;
+///
+/// let policy = Policy::from_toml(
+///     r#"
+///     site.url = "https://www.example.com"
+///     html.mode = "inject"
+///     "#,
+/// )?;
+/// let layer = HtmlLayer::new(policy, |report: &PageReport| {
+///     for finding in report.findings() {
+///         eprintln!("{} {}: {}", finding.rule(), report.page(), finding.message());
+///     }
+/// });
+/// let app = layer.layer(axum::Router::<()>::new());
+/// # Ok::<(), canonry::PolicyError>(())
+/// ```
+#[derive(Clone)]
+pub struct HtmlLayer {
+    pub(super) policy: Policy,
+    pub(super) sink: Arc<dyn FindingSink>,
+    pub(super) record_private: bool,
+    pub(super) timer: fn(Duration) -> Sleep,
+}
+
+impl HtmlLayer {
+    /// A layer that tells `sink` about every page it checks.
+    pub fn new(policy: Policy, sink: impl FindingSink) -> Self {
+        let timer = |duration| Box::pin(futures_timer::Delay::new(duration)) as Sleep;
+        Self { policy, sink: Arc::new(sink), record_private: false, timer }
+    }
+
+    /// Whether to report on requests with `Authorization` or a login cookie too. Off by default,
+    /// since findings quote the page.
+    ///
+    /// ```
+    /// # let policy = canonry::Policy::from_toml("site.url = 'https://staging.example.com'")?;
+    /// let layer = canonry::HtmlLayer::new(policy, |_: &canonry::PageReport| {}).record_private(true);
+    /// # Ok::<(), canonry::PolicyError>(())
+    /// ```
+    #[must_use]
+    pub fn record_private(self, record_private: bool) -> Self {
+        Self { record_private, ..self }
+    }
+
+    /// Times `html.hold_time` with the runtime's own timers rather than a thread of its own.
+    pub(crate) fn timer(self, timer: fn(Duration) -> Sleep) -> Self {
+        Self { timer, ..self }
+    }
+}
+
+impl<S> Layer<S> for HtmlLayer {
+    type Service = HtmlService<S>;
+
+    fn layer(&self, inner: S) -> HtmlService<S> {
+        HtmlService { inner, layer: Arc::new(self.clone()) }
+    }
+}
+
+impl fmt::Debug for HtmlLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HtmlLayer")
+            .field("site", &self.policy.origin())
+            .field("record_private", &self.record_private)
+            .finish_non_exhaustive()
+    }
+}

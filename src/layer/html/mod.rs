@@ -1,0 +1,15 @@
+//! The layer that checks pages, and mends them, as they stream.
+
+mod body;
+mod future;
+mod layer;
+mod service;
+#[cfg(all(test, feature = "cli"))]
+mod tests;
+
+pub use body::HtmlBody;
+pub use future::HtmlFuture;
+pub use layer::HtmlLayer;
+pub use service::HtmlService;
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -1,0 +1,111 @@
+//! Conditional requests for pages that may be edited.
+//!
+//! The origin's 304 says only that its own bytes are the same. That is enough when the client holds
+//! this policy's edit of them. Any other copy is current only if the page still needs no edit, which
+//! takes the whole response to tell, so such conditions are kept back and judged here.
+
+use http::header::{
+    CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LENGTH, CONTENT_TYPE, ETAG, IF_MODIFIED_SINCE,
+    IF_NONE_MATCH, LAST_MODIFIED, TRAILER, TRANSFER_ENCODING,
+};
+use http::response::Parts;
+use http::{HeaderMap, HeaderValue, StatusCode};
+
+use super::etag::{EntityTag, Validator, mark_validators, seconds};
+use super::headers::{describe_edited, strip_digests};
+use crate::policy::Policy;
+
+#[derive(Debug)]
+pub(super) enum Conditions {
+    /// The origin was asked about the bytes behind this marked tag.
+    Translated(HeaderValue),
+    KeptBack {
+        tags: Vec<HeaderValue>,
+        since: Option<u64>,
+    },
+}
+
+impl Conditions {
+    /// Rewrites a request's conditions. `None` if they go to the origin as they are.
+    pub(super) fn take(
+        headers: &mut HeaderMap,
+        policy: &Policy,
+        may_be_page: impl FnOnce(&HeaderMap) -> bool,
+    ) -> Option<Box<Self>> {
+        let tags: Vec<_> = headers.get_all(IF_NONE_MATCH).iter().cloned().collect();
+        if (tags.is_empty() && !headers.contains_key(IF_MODIFIED_SINCE))
+            || tags.iter().any(|it| it == "*")
+        {
+            return None;
+        }
+        let mut marked =
+            tags.iter().flat_map(EntityTag::list).filter(|tag| tag.is_marked()).peekable();
+        if marked.peek().is_none() && !may_be_page(headers) {
+            return None;
+        }
+        headers.remove(IF_NONE_MATCH);
+        let since = seconds(headers.remove(IF_MODIFIED_SINCE).as_ref());
+        let current = marked.filter_map(|tag| Some((tag.to_header()?, tag.unmarked(policy)?)));
+        let (held, validators): (Vec<_>, Vec<_>) = current.unzip();
+        let Some(first) = held.into_iter().next() else {
+            return Some(Box::new(Self::KeptBack { tags, since }));
+        };
+        let origins = validators.iter().filter_map(|it| match it {
+            Validator::Tag(tag) => Some(&tag[..]),
+            Validator::Date(_) => None,
+        });
+        let (name, value) = match validators.first() {
+            Some(Validator::Date(date)) => (IF_MODIFIED_SINCE, date.clone().into_bytes()),
+            _ => (IF_NONE_MATCH, origins.collect::<Vec<_>>().join(&b", "[..])),
+        };
+        headers.insert(name, HeaderValue::from_bytes(&value).ok()?);
+        Some(Box::new(Self::Translated(first)))
+    }
+
+    /// Completes a response whose headers are otherwise final. True if it has become a 304.
+    pub(super) fn answer(self, response: &mut Parts, policy: &Policy) -> bool {
+        let headers = &mut response.headers;
+        match (self, response.status) {
+            (Self::Translated(held), StatusCode::NOT_MODIFIED) => {
+                describe_edited(headers, None);
+                headers.remove(LAST_MODIFIED);
+                mark_validators(headers, policy);
+                headers.entry(ETAG).or_insert(held);
+                false
+            }
+            (Self::KeptBack { tags, since }, StatusCode::OK | StatusCode::PARTIAL_CONTENT)
+                if is_current(headers, &tags, since) =>
+            {
+                response.status = StatusCode::NOT_MODIFIED;
+                let of_the_body =
+                    [CONTENT_LENGTH, CONTENT_TYPE, CONTENT_ENCODING, CONTENT_LANGUAGE];
+                for name in of_the_body.into_iter().chain([
+                    http::header::CONTENT_RANGE,
+                    TRANSFER_ENCODING,
+                    TRAILER,
+                ]) {
+                    headers.remove(name);
+                }
+                strip_digests(headers);
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+/// RFC 9110, section 13.2.2: the date counts only when no tag was sent.
+fn is_current(response: &HeaderMap, tags: &[HeaderValue], since: Option<u64>) -> bool {
+    if tags.is_empty() {
+        return seconds(response.get(LAST_MODIFIED))
+            .zip(since)
+            .is_some_and(|(changed, since)| changed <= since);
+    }
+    match EntityTag::of(response) {
+        Some(current) => {
+            tags.iter().flat_map(EntityTag::list).any(|tag| tag.opaque == current.opaque)
+        }
+        // Some origins leave out the quotes.
+        None => response.get(ETAG).is_some_and(|current| tags.contains(current)),
+    }
+}

@@ -1,0 +1,33 @@
+//! A path with capitals or escaped ASCII, which people and programs tend to respell.
+//!
+//! Escapes of other characters are just how a URL carries the language of its site.
+
+use super::mend::Plan;
+use super::registry::{Diagnosis, Rule};
+use super::subject::Subject;
+use crate::finding::RuleId;
+
+pub(super) const RULE: Rule = Rule {
+    id: RuleId::URL_NOT_PLAIN,
+    check,
+    remedy: "Prefer lower-case words joined by hyphens for new pages. A settled URL is rarely worth moving.",
+};
+
+fn check(page: &Subject<'_>, _: &Plan) -> Option<Diagnosis> {
+    let (_, rest) = page.context.own_url.as_ref()?.split_once("://")?;
+    let path = &rest[rest.find('/')?..];
+    let mut pieces = path.split('?').next()?.split('%');
+    let has_capitals = |text: &str| text.bytes().any(|byte| byte.is_ascii_uppercase());
+    let (mut capitals, mut escapes) = (pieces.next().is_some_and(has_capitals), false);
+    for escaped in pieces {
+        escapes |= escaped.starts_with(|digit| ('0'..='7').contains(&digit));
+        capitals |= escaped.get(2..).is_some_and(has_capitals);
+    }
+    let what = match (capitals, escapes) {
+        (true, true) => "capital letters and percent escapes",
+        (true, false) => "capital letters",
+        (false, true) => "percent escapes",
+        (false, false) => return None,
+    };
+    Some(Diagnosis::new(RULE.id, format!("the path has {what}")).blaming(what))
+}
