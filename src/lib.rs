@@ -4,6 +4,10 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
+mod admin;
+#[cfg(feature = "cli")]
+mod causes;
+#[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
 mod client;
@@ -22,18 +26,28 @@ mod page;
 mod policy;
 mod privacy;
 #[cfg(feature = "cli")]
+mod proxy;
+#[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "html")]
 mod rules;
 #[cfg(feature = "cli")]
+mod server;
+#[cfg(feature = "cli")]
 mod store;
+#[cfg(feature = "cli")]
+mod telemetry;
+#[cfg(feature = "cli")]
+mod tls;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_cli;
 pub use finding::{Finding, PageReport, RuleId, Severity};
 #[cfg(feature = "tower")]
-pub use layer::FindingSink;
+pub use layer::{
+    FindingSink, RedirectBody, RedirectFuture, RedirectLayer, RedirectService, SchemeSource,
+};
 #[cfg(all(feature = "tower", feature = "html"))]
 pub use layer::{HtmlBody, HtmlFuture, HtmlLayer, HtmlService};
 pub use normalize::{UrlError, normalize};

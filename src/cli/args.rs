@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use super::{check, explain, generate, normalize};
+use super::{check, demo, explain, generate, normalize, serve};
 use crate::config::{self, Config, Purpose};
 
 /// Gives every page of a site one URL.
@@ -21,6 +21,10 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Run the proxy
+    Serve(serve::Args),
+    /// Run the proxy before a small built-in site with planted faults
+    Demo(demo::Args),
     /// Validate a policy file exactly as `serve` does, without opening a socket
     Check(check::Args),
     /// Show what `serve` decides for a request, and which step changed what

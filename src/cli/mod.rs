@@ -2,22 +2,25 @@
 
 mod args;
 mod check;
+mod demo;
 mod exit;
 mod explain;
 mod generate;
 mod input;
 mod normalize;
+mod serve;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use args::{Cli, Command};
-use exit::Exit;
 
 /// Runs the `canonry` command. Not part of the supported API.
 pub fn main() -> ExitCode {
     exit::code(match Cli::parse().command {
+        Command::Serve(args) => serve::run(args),
+        Command::Demo(args) => demo::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Normalize(args) => normalize::run(args),

@@ -1,6 +1,5 @@
 //! Why an exchange failed, and on which side.
 
-use std::error::Error;
 use std::io;
 use std::time::Duration;
 
@@ -18,13 +17,13 @@ pub(crate) enum ClientError {
     ResponseTimeout(Duration),
     #[error("the origin's body stalled for {}", format_duration(*.0))]
     BodyTimeout(Duration),
-    #[error("the origin's response is broken: {}", with_causes(.0))]
+    #[error("the origin's response is broken: {}", crate::causes::chain(.0))]
     Broken(hyper::Error),
     #[error("the origin's response is unusable: {0}")]
     Unusable(&'static str),
     #[error("the client's upload stalled for {}", format_duration(*.0))]
     UploadTimeout(Duration),
-    #[error("the client's upload is broken: {}", with_causes(.0))]
+    #[error("the client's upload is broken: {}", crate::causes::chain(.0))]
     UploadBroken(hyper::Error),
 }
 
@@ -41,9 +40,4 @@ impl ClientError {
             Self::UploadTimeout(_) | Self::UploadBroken(_) => None,
         }
     }
-}
-
-fn with_causes(error: &hyper::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

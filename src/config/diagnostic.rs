@@ -4,17 +4,44 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::policy::Problem;
 
-/// Every fault of a configuration, ready to print.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", .0.join("\n\n"))]
-pub(crate) struct ConfigError(pub(super) Vec<String>);
+/// One fault or doubt. It displays with its source line, for a terminal.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{full}")]
+pub(crate) struct Diagnostic {
+    full: String,
+    /// The same on one line, for a log.
+    pub(crate) brief: String,
+}
 
-pub(super) fn render(problem: &Problem, file: &str, text: &str) -> String {
+impl Diagnostic {
+    pub(super) fn new(problem: &Problem, file: &str, text: &str) -> Self {
+        let brief = format!("{file}:{}: {}; {}", problem.line, problem.headline(), problem.remedy);
+        Self { full: render(problem, file, text), brief }
+    }
+
+    /// For a file that could not be read at all.
+    pub(super) fn unreadable(brief: String) -> Self {
+        Self { full: format!("error: {brief}"), brief }
+    }
+}
+
+/// Every fault of a configuration.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.iter().map(|it| it.full.as_str()).collect::<Vec<_>>().join("\n\n"))]
+pub(crate) struct ConfigError(pub(super) Vec<Diagnostic>);
+
+impl ConfigError {
+    pub(crate) fn brief(&self) -> String {
+        self.0.iter().map(|it| it.brief.as_str()).collect::<Vec<_>>().join(" | ")
+    }
+}
+
+fn render(problem: &Problem, file: &str, text: &str) -> String {
     let level = if problem.is_error { Level::ERROR } else { Level::WARNING };
     let title = level.primary_title(problem.headline());
     let remedy = Level::HELP.message(problem.remedy.as_str());
     let line = text.lines().nth(problem.line - 1).unwrap_or_default();
-    // The message may reach a log, where the admin token must not.
+    // The admin token must not be echoed into a CI log.
     let group =
         if text.get(problem.span.clone()).is_none() || line.trim_start().starts_with("token") {
             title.element(annotate_snippets::Origin::path(file).line(problem.line))

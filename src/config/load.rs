@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::diagnostic::{ConfigError, render};
+use super::diagnostic::{ConfigError, Diagnostic};
 use super::model::{Acme, Config, Findings, Limits, LogTarget, PemFiles, Server, Site};
 use super::schema::ProcessFile;
 use super::site::SiteReader;
@@ -93,7 +93,7 @@ struct Loader {
     purpose: Purpose,
     config: Config,
     claims: Claims,
-    errors: Vec<String>,
+    errors: Vec<Diagnostic>,
 }
 
 impl Loader {
@@ -154,7 +154,7 @@ impl Loader {
     fn collect(&mut self, document: Document<'_>, name: &str, text: &str) {
         for problem in document.into_problems() {
             let list = if problem.is_error { &mut self.errors } else { &mut self.config.warnings };
-            list.push(render(&problem, name, text));
+            list.push(Diagnostic::new(&problem, name, text));
         }
     }
 }
@@ -198,20 +198,21 @@ fn included_files(
     files
 }
 
-fn read(path: &Path) -> Result<String, String> {
+fn read(path: &Path) -> Result<String, Diagnostic> {
     let name = path.display();
-    let text = text::read(path).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::NotFound => {
-            format!("error: {name} does not exist\n  = help: name the policy file with --config, or write one with `canonry init`")
+    let fault = match text::read(path) {
+        Ok(text) => match text::garbled_line(&text) {
+            None => return Ok(text),
+            Some(line) => format!("{name}:{line}: this line is not UTF-8; save the file as UTF-8"),
+        },
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+            format!(
+                "{name} does not exist; name the policy file with --config, or write one with `canonry init`"
+            )
         }
-        _ => format!("error: cannot read {name}: {cause}"),
-    })?;
-    match text::garbled_line(&text) {
-        Some(line) => Err(format!(
-            "error: this line is not UTF-8\n --> {name}:{line}\n  = help: save the file as UTF-8"
-        )),
-        None => Ok(text),
-    }
+        Err(cause) => format!("cannot read {name}: {cause}"),
+    };
+    Err(Diagnostic::unreadable(fault))
 }
 
 fn folder_of(path: &Path) -> &Path {

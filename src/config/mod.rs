@@ -16,4 +16,4 @@ pub(crate) use load::{Purpose, from_text, load, load_for};
 pub(crate) use model::{
     Acme, Admin, Config, Findings, Limits, LogTarget, Origin, PemFiles, Server, Site,
 };
-pub(crate) use schema::{Listen, LogFormat, Network, json_schema};
+pub(crate) use schema::{Listen, LogFormat, json_schema};

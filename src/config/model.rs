@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 
+use super::diagnostic::Diagnostic;
 use super::schema::{FindingsTable, LimitsTable, LogFormat, LogTable, ServerTable};
 use crate::policy::Policy;
 use crate::policy::values::{Address, Wait};
@@ -21,8 +22,29 @@ pub(crate) struct Config {
     pub(crate) log_format: LogFormat,
     pub(crate) findings: Findings,
     pub(crate) admin: Option<Admin>,
-    /// Ready to print.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Config {
+    /// Takes back the changes that a running process cannot make, and returns their keys.
+    pub(crate) fn keep_fixed_parts_of(&mut self, running: &Self) -> Vec<&'static str> {
+        fn keep<T: Clone + PartialEq>(new: &mut T, running: &T) -> bool {
+            std::mem::replace(new, running.clone()) != *running
+        }
+        let listen = |config: &Self| config.admin.as_ref().map(|admin| admin.listen);
+        // The token goes with its address: the old listener must not lose it.
+        let admin_moved = listen(self) != listen(running) && keep(&mut self.admin, &running.admin);
+        let changes = [
+            ("server.listen", keep(&mut self.server.listen, &running.server.listen)),
+            ("server.listen_tls", keep(&mut self.server.listen_tls, &running.server.listen_tls)),
+            ("server.workers", keep(&mut self.server.workers, &running.server.workers)),
+            ("log.format", keep(&mut self.log_format, &running.log_format)),
+            ("findings.database", keep(&mut self.findings.database, &running.findings.database)),
+            ("findings.max_pages", keep(&mut self.findings.max_pages, &running.findings.max_pages)),
+            ("admin.listen", admin_moved),
+        ];
+        changes.into_iter().filter_map(|(key, changed)| changed.then_some(key)).collect()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +54,14 @@ pub(crate) struct Site {
     pub(crate) origin: Option<Origin>,
     pub(crate) certificates: Vec<PemFiles>,
     pub(crate) acme: Option<Acme>,
+}
+
+impl Site {
+    /// The canonical host, and the aliases that are no wildcard.
+    pub(crate) fn exact_hosts(&self) -> impl Iterator<Item = &str> {
+        let aliases = self.policy.aliases().iter().filter(|alias| !alias.wildcard);
+        std::iter::once(self.policy.host()).chain(aliases.map(|alias| alias.name.as_str()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -174,7 +204,7 @@ impl Findings {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Admin {
     pub(crate) listen: SocketAddr,
     pub(crate) token: Option<String>,

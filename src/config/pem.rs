@@ -23,8 +23,17 @@ pub(crate) enum PemError {
 }
 
 pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> {
-    let chain = certificates(&files.cert)?;
-    let key = read(&files.key).map_err(PemError::Key)?;
+    let chain = read(&files.cert).map_err(PemError::Certificate)?;
+    parse_certified_key(&chain, &read(&files.key).map_err(PemError::Key)?, files)
+}
+
+/// `files` only names the two texts in errors.
+pub(crate) fn parse_certified_key(
+    chain: &str,
+    key: &str,
+    files: &PemFiles,
+) -> Result<CertifiedKey, PemError> {
+    let chain = certificates(chain, &files.cert)?;
     let (key_name, cert_name) = (files.key.display(), files.cert.display());
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
         .map_err(|_| PemError::Key(format!("{key_name} holds no unencrypted private key")))?;
@@ -41,7 +50,8 @@ pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> 
 
 pub(crate) fn roots(path: &Path) -> Result<RootCertStore, PemError> {
     let mut roots = RootCertStore::empty();
-    match roots.add_parsable_certificates(certificates(path)?) {
+    let text = read(path).map_err(PemError::Certificate)?;
+    match roots.add_parsable_certificates(certificates(&text, path)?) {
         (0, _) => {
             Err(PemError::Certificate(format!("{} holds no usable certificate", path.display())))
         }
@@ -49,8 +59,7 @@ pub(crate) fn roots(path: &Path) -> Result<RootCertStore, PemError> {
     }
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, PemError> {
-    let text = read(path).map_err(PemError::Certificate)?;
+fn certificates(text: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, PemError> {
     match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(chain) if !chain.is_empty() => Ok(chain),
         Ok(_) => Err(format!("{} holds no PEM certificate", path.display())),

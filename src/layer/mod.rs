@@ -3,9 +3,13 @@
 #[cfg(feature = "html")]
 mod html;
 mod marks;
+mod redirect;
+pub(crate) mod scheme;
 mod sink;
 
 #[cfg(feature = "html")]
 pub use html::{HtmlBody, HtmlFuture, HtmlLayer, HtmlService};
 pub(crate) use marks::OtherSite;
+pub use redirect::{RedirectBody, RedirectFuture, RedirectLayer, RedirectService};
+pub use scheme::SchemeSource;
 pub use sink::FindingSink;

@@ -53,7 +53,7 @@ pub(crate) struct Redirect {
 }
 
 impl Verdict {
-    pub(super) fn malformed(cause: &'static str) -> Self {
+    pub(crate) fn malformed(cause: &'static str) -> Self {
         Self::Reject { status: StatusCode::BAD_REQUEST, cause }
     }
 }

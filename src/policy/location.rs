@@ -41,6 +41,10 @@ impl Located {
         })
     }
 
+    pub(crate) fn path_and_query(&self) -> String {
+        absolute("", &self.path, self.query.as_deref())
+    }
+
     pub(crate) fn target(&self) -> Target<'_> {
         let (authority, path, query) = (&self.authority, &self.path, self.query.as_deref());
         Target { https: self.https, authority, path, query, is_navigation: true }

@@ -19,7 +19,7 @@ mod site;
 mod trace;
 pub(crate) mod values;
 
-pub(crate) use decide::{Redirect, Target, Verdict};
+pub(crate) use decide::{Target, Verdict};
 pub use explain::{Action, Decision};
 pub(crate) use location::{Located, OwnUrl};
 pub use problem::PolicyError;

@@ -1,6 +1,7 @@
 //! Why a URL changed: as a set of reasons for logs, and step by step for people.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 /// A kind of change to a URL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,18 +71,17 @@ impl Reasons {
         self.0 == 0
     }
 
+    /// The names, joined by commas. Each combination is spelled out once, when first needed.
+    pub(crate) fn as_str(self) -> &'static str {
+        const COMBINATIONS: usize = 1 << Reason::ALL.len();
+        static TEXTS: [OnceLock<Box<str>>; COMBINATIONS] =
+            [const { OnceLock::new() }; COMBINATIONS];
+        TEXTS[usize::from(self.0)]
+            .get_or_init(|| self.iter().map(Reason::name).collect::<Vec<_>>().join(",").into())
+    }
+
     pub(crate) fn iter(self) -> impl Iterator<Item = Reason> {
         Reason::ALL.into_iter().filter(move |&reason| self.contains(reason))
-    }
-}
-
-impl fmt::Display for Reasons {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, reason) in self.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { "," })?;
-            f.write_str(reason.name())?;
-        }
-        Ok(())
     }
 }
 

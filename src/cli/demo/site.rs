@@ -1,0 +1,102 @@
+//! A small site with the faults that plugins and themes really cause.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::TcpListener;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, LOCATION};
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::server::conn::http1::Builder;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+
+const PIXEL: &str = r#"<img src="/pixel.gif?id=42" width="1" height="1" alt="">"#;
+const BANNER: &str = r#"<div id="cookie-banner"></div>"#;
+const PHP_WARNING: &str = "<br />\n<b>Warning</b>:  Undefined variable $sku in <b>/var/www/wp-content/plugins/shop/shop.php</b> on line <b>88</b><br />\n";
+
+enum Fault {
+    None,
+    BeforeDoctype(&'static str),
+    InHead(&'static str),
+    /// In place of the right canonical URL.
+    Names(&'static str),
+    NoTag,
+}
+
+const PAGES: [(&str, &str, Fault); 12] = [
+    ("/", "Home", Fault::None),
+    ("/about/", "About", Fault::None),
+    ("/blog/sourdough/", "Sourdough: a pixel ends the head", Fault::InHead(PIXEL)),
+    ("/blog/rye/", "Rye: the same pixel", Fault::InHead(PIXEL)),
+    ("/blog/focaccia/", "Focaccia: the same pixel", Fault::InHead(PIXEL)),
+    ("/contact/", "Contact: a cookie banner ends the head", Fault::InHead(BANNER)),
+    ("/shop/", "Shop: a PHP warning before the doctype", Fault::BeforeDoctype(PHP_WARNING)),
+    ("/blog/", "Blog: no canonical", Fault::NoTag),
+    (
+        "/offers/",
+        "Offers: names a staging host",
+        Fault::Names("https://staging.example.test/offers/"),
+    ),
+    ("/menu/", "Menu: names a URL that redirects", Fault::Names("/menu")),
+    ("/repaired/", "Repaired: the pixel again, mended on the way out", Fault::InHead(PIXEL)),
+    ("/looping", "Looping: the origin takes the slash off again", Fault::None),
+];
+
+pub(super) fn paths() -> impl Iterator<Item = &'static str> {
+    PAGES.iter().map(|(path, ..)| *path)
+}
+
+pub(super) async fn serve(listener: TcpListener, site: String) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    loop {
+        let (socket, site) = (listener.accept().await?.0, site.clone());
+        let service = service_fn(move |request: Request<_>| {
+            std::future::ready(Ok::<_, Infallible>(respond(request.uri().path(), &site)))
+        });
+        tokio::spawn(Builder::new().serve_connection(TokioIo::new(socket), service));
+    }
+}
+
+fn respond(path: &str, site: &str) -> Response<Full<Bytes>> {
+    let moved = match path {
+        "/old-shop/" => Some("/shop/"),
+        "/looping/" => Some("/looping"),
+        _ => None,
+    };
+    let mut response = Response::<Full<Bytes>>::default();
+    if let Some(location) = moved {
+        *response.status_mut() = StatusCode::MOVED_PERMANENTLY;
+        response.headers_mut().insert(LOCATION, HeaderValue::from_static(location));
+    } else if let Some((path, title, fault)) = PAGES.iter().find(|(known, ..)| *known == path) {
+        *response.body_mut() =
+            page(&format!("{site}{}/", path.trim_end_matches('/')), title, fault).into();
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
+    } else {
+        *response.status_mut() = StatusCode::NOT_FOUND;
+    }
+    response
+}
+
+fn page(url: &str, title: &str, fault: &Fault) -> String {
+    let tag = |href: &str| format!("<link rel=\"canonical\" href=\"{href}\">\n");
+    let (before, head) = match fault {
+        Fault::None => ("", tag(url)),
+        Fault::BeforeDoctype(text) => (*text, tag(url)),
+        Fault::InHead(markup) => ("", format!("{markup}\n{}", tag(url))),
+        Fault::Names(href) => ("", tag(href)),
+        Fault::NoTag => ("", String::new()),
+    };
+    let links: String = PAGES
+        .iter()
+        .map(|(path, title, _)| format!("<li><a href=\"{path}\">{title}</a>\n"))
+        .collect();
+    format!(
+        "{before}<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>{title}</title>\n{head}</head>\n\
+         <body>\n<h1>{title}</h1>\n<ul>\n{links}</ul>\n</body>\n</html>\n"
+    )
+}

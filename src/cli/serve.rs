@@ -1,0 +1,71 @@
+//! `canonry serve`
+
+use std::path::{Path, PathBuf};
+
+use super::exit::Exit;
+use crate::config::{self, Config, ConfigError, Purpose};
+use crate::server;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The policy file
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "canonry.toml",
+        conflicts_with = "site"
+    )]
+    config: PathBuf,
+    /// Serve without a file: the canonical scheme and host. Its www or bare twin becomes an alias
+    #[arg(long, value_name = "URL", requires = "origin")]
+    site: Option<String>,
+    /// The server behind canonry
+    #[arg(long, value_name = "URL", requires = "site")]
+    origin: Option<String>,
+    /// An address and port for plain HTTP; may be repeated [default: 127.0.0.1:8000]
+    #[arg(long, value_name = "ADDRESS", requires = "site")]
+    listen: Vec<String>,
+    /// Defaults and rules for a known kind of site
+    #[arg(long, value_name = "NAME", requires = "site", value_parser = ["wordpress"], ignore_case = true)]
+    preset: Option<String>,
+    /// An address or range whose forwarded headers count; may be repeated
+    #[arg(long, value_name = "ADDRESS", requires = "site", value_delimiter = ',')]
+    trusted_proxy: Vec<String>,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
+    server::run(args.load()?, move || args.load(), drop)?;
+    Ok(Exit::Clean)
+}
+
+impl Args {
+    fn load(&self) -> Result<Config, ConfigError> {
+        let (Some(url), Some(origin)) = (&self.site, &self.origin) else {
+            return config::load_for(&self.config, Purpose::Serve);
+        };
+        // The flags become a file, so that they are checked exactly like one.
+        let mut text = String::new();
+        let mut set = |key: &str, value: toml::Value| text.push_str(&format!("{key} = {value}\n"));
+        set("site.url", url.as_str().into());
+        set("site.aliases", Vec::from_iter(twin(url)).into());
+        set("origin.url", origin.as_str().into());
+        set("server.trusted_proxies", self.trusted_proxy.clone().into());
+        if let Some(preset) = &self.preset {
+            set("site.preset", preset.as_str().into());
+        }
+        if !self.listen.is_empty() {
+            set("server.listen", self.listen.clone().into());
+        }
+        config::from_text("(flags)", &text, Path::new(""), Purpose::Serve)
+    }
+}
+
+/// `example.com` for `https://www.example.com`, and the other way round.
+fn twin(url: &str) -> Option<String> {
+    let host = url::Url::parse(url).ok()?.domain()?.to_owned();
+    match host.strip_prefix("www.") {
+        Some(bare) => Some(bare.to_owned()),
+        None => host.contains('.').then(|| format!("www.{host}")),
+    }
+}

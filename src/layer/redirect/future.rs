@@ -1,0 +1,118 @@
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use http::header::{CACHE_CONTROL, LOCATION, STRICT_TRANSPORT_SECURITY};
+use http::{HeaderValue, Response, StatusCode, Uri};
+
+use super::body::RedirectBody;
+use crate::policy::{Located, Policy, Target, Verdict};
+
+/// What a relative `Location` is resolved against.
+pub(super) struct Asked {
+    pub(super) uri: Uri,
+    pub(super) host: Option<HeaderValue>,
+    pub(super) is_navigation: bool,
+}
+
+pin_project_lite::pin_project! {
+    /// The future of [`RedirectService`](crate::RedirectService).
+    pub struct RedirectFuture<F> {
+        #[pin]
+        inner: Option<F>,
+        asked: Option<Asked>,
+        policy: Policy,
+        https: bool,
+        verdict: Verdict,
+    }
+}
+
+impl<F> RedirectFuture<F> {
+    /// Without a request that was `passed` on, the verdict is the answer.
+    pub(super) fn new(
+        passed: Option<(F, Asked)>,
+        policy: Policy,
+        https: bool,
+        verdict: Verdict,
+    ) -> Self {
+        let (inner, asked) = passed.unzip();
+        Self { inner, asked, policy, https, verdict }
+    }
+
+    /// What the policy said; in a dry run, what it would have done.
+    pub(crate) fn take_verdict(self: Pin<&mut Self>) -> Verdict {
+        std::mem::replace(self.project().verdict, Verdict::Pass)
+    }
+}
+
+impl<F, B, E> Future for RedirectFuture<F>
+where
+    F: Future<Output = Result<Response<B>, E>>,
+{
+    type Output = Result<Response<RedirectBody<B>>, E>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let (policy, https) = (&*this.policy, *this.https);
+        let mut response = match this.inner.as_pin_mut() {
+            Some(inner) => ready!(inner.poll(cx))?.map(RedirectBody::inner),
+            None => answer(policy, this.verdict),
+        };
+        if policy.is_dry_run() || matches!(this.verdict, Verdict::Foreign | Verdict::Reject { .. })
+        {
+            return Poll::Ready(Ok(response));
+        }
+        if let Some(location) =
+            this.asked.as_ref().and_then(|asked| relocate(policy, https, asked, &response))
+        {
+            response.headers_mut().insert(LOCATION, location);
+        }
+        if let Some(hsts) = policy.hsts().filter(|_| https) {
+            response.headers_mut().insert(STRICT_TRANSPORT_SECURITY, hsts.clone());
+        }
+        Poll::Ready(Ok(response))
+    }
+}
+
+fn answer<B>(policy: &Policy, verdict: &Verdict) -> Response<RedirectBody<B>> {
+    let redirect = match verdict {
+        Verdict::Redirect(redirect) => redirect,
+        Verdict::Reject { status, cause } => return RedirectBody::refusal(*status, cause),
+        Verdict::Pass | Verdict::Foreign => return Response::default(),
+    };
+    let Ok(location) = HeaderValue::from_str(&redirect.location) else {
+        return RedirectBody::refusal(StatusCode::BAD_REQUEST, "the URL has a control character");
+    };
+    let mut response = Response::<RedirectBody<B>>::default();
+    *response.status_mut() = redirect.status;
+    response.headers_mut().insert(LOCATION, location);
+    response.headers_mut().insert(CACHE_CONTROL, policy.cache_control().clone());
+    response
+}
+
+/// The origin's `Location` as the policy would have it, so that following it takes no further hop.
+fn relocate<B>(
+    policy: &Policy,
+    https: bool,
+    asked: &Asked,
+    response: &Response<B>,
+) -> Option<HeaderValue> {
+    let location = response.headers().get(LOCATION)?;
+    let host = asked.host.as_ref().and_then(|host| host.to_str().ok());
+    let authority =
+        asked.uri.authority().map(|it| it.as_str()).or(host).unwrap_or(policy.authority());
+    let base = Target {
+        https,
+        authority,
+        path: asked.uri.path(),
+        query: asked.uri.query(),
+        is_navigation: true,
+    };
+    let located =
+        Located::resolve(location.as_bytes(), base).filter(|it| policy.is_meant_by(it))?;
+    let keeps_method = matches!(
+        response.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
+    let next = Target { is_navigation: asked.is_navigation || !keeps_method, ..located.target() };
+    HeaderValue::try_from(policy.leads_to(next)? + &located.fragment).ok()
+}

@@ -1,0 +1,102 @@
+use std::task::{Context, Poll};
+
+use http::header::HOST;
+use http::{Request, Response, StatusCode};
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::body::RedirectBody;
+use super::future::{Asked, RedirectFuture};
+use crate::layer::OtherSite;
+use crate::layer::scheme::{self, SchemeSource};
+use crate::policy::{Policy, Target, Verdict};
+
+/// Answers each variant of a URL with one redirect to its canonical form, refuses other hosts, and
+/// puts the inner service's own `Location` headers through the policy.
+///
+/// Wrap the whole router with it, so that it runs before routing.
+///
+/// ```
+/// use canonry::{Policy, RedirectLayer, SchemeSource};
+/// use tower_layer::Layer;
+/// use tower_service::Service;
+///
+/// # tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+/// let policy = Policy::from_toml("site.url = 'https://example.com'")?;
+/// let mut app = RedirectLayer::new(policy, SchemeSource::Http).layer(axum::Router::<()>::new());
+///
+/// let response = app.call(http::Request::get("http://example.com/%7Ea").body(String::new())?).await?;
+/// assert_eq!(response.headers()["location"], "https://example.com/~a");
+/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RedirectLayer {
+    policy: Policy,
+    scheme: SchemeSource,
+}
+
+impl RedirectLayer {
+    /// `scheme` says how to tell https from http.
+    pub fn new(policy: Policy, scheme: SchemeSource) -> Self {
+        Self { policy, scheme }
+    }
+}
+
+impl<S> Layer<S> for RedirectLayer {
+    type Service = RedirectService<S>;
+
+    fn layer(&self, inner: S) -> RedirectService<S> {
+        RedirectService { inner, policy: self.policy.clone(), scheme: self.scheme }
+    }
+}
+
+/// The service that [`RedirectLayer`] makes.
+#[derive(Clone, Debug)]
+pub struct RedirectService<S> {
+    inner: S,
+    policy: Policy,
+    scheme: SchemeSource,
+}
+
+impl<S, B, ResBody> Service<Request<B>> for RedirectService<S>
+where
+    S: Service<Request<B>, Response = Response<ResBody>>,
+{
+    type Response = Response<RedirectBody<ResBody>>;
+    type Error = S::Error;
+    type Future = RedirectFuture<S::Future>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, mut request: Request<B>) -> Self::Future {
+        let policy = self.policy.clone();
+        let https = self.scheme.is_https(request.headers());
+        let is_navigation =
+            Target::navigates(request.method()) && !scheme::is_upgrade(request.headers());
+        let (path, query) = (request.uri().path(), request.uri().query());
+        let verdict = scheme::authority(&request).map_or_else(Verdict::malformed, |authority| {
+            // `OPTIONS *` asks about the server, so only its host is judged.
+            let path =
+                if path == "*" && request.method() == http::Method::OPTIONS { "/" } else { path };
+            policy.judge(Target { https, authority, path, query, is_navigation })
+        });
+
+        let passes = match &verdict {
+            Verdict::Pass | Verdict::Foreign => true,
+            Verdict::Reject { status: StatusCode::BAD_REQUEST, .. } => false,
+            Verdict::Redirect(_) | Verdict::Reject { .. } => policy.is_dry_run(),
+        };
+        if !passes {
+            return RedirectFuture::new(None, policy, https, verdict);
+        }
+        if matches!(verdict, Verdict::Foreign | Verdict::Reject { .. }) {
+            request.extensions_mut().insert(OtherSite);
+        }
+        let host = request.headers().get(HOST).cloned();
+        let asked = Asked { uri: request.uri().clone(), host, is_navigation };
+        RedirectFuture::new(Some((self.inner.call(request), asked)), policy, https, verdict)
+    }
+}

@@ -1,0 +1,99 @@
+//! Asks the origin where a URL leads.
+
+use std::time::Duration;
+
+use http::header::{ACCEPT, CACHE_CONTROL, HOST, SET_COOKIE, USER_AGENT, VARY};
+use http::{HeaderMap, HeaderValue, Request, StatusCode};
+
+use crate::layer::scheme::X_FORWARDED_PROTO;
+use crate::policy::Target;
+use crate::proxy::forward::Upstream;
+use crate::proxy::headers::{X_FORWARDED_FOR, X_FORWARDED_HOST, directives, scheme_value};
+use crate::proxy::{Forward, guard};
+
+const MAX_STEPS: usize = 3;
+/// The longest that an answer is remembered, and how long the lack of one is.
+pub(super) const FRESH_FOR: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug)]
+pub(super) struct Answer {
+    /// Already through the policy.
+    pub(super) url: String,
+    pub(super) fragment: String,
+    /// Zero if the origin forbids caching.
+    pub(super) fresh_for: Duration,
+}
+
+/// The end of the chain of permanent redirects from `url`; `None` if there is none to trust.
+pub(super) async fn follow(
+    forward: Forward,
+    url: String,
+    visitor: Option<HeaderValue>,
+) -> Option<Answer> {
+    let upstream = forward.upstream();
+    let mut seen = vec![url];
+    let mut end: Option<Answer> = None;
+    for _ in 0..MAX_STEPS {
+        let Some(mut next) = ask(upstream, seen.last()?, visitor.clone()).await else { break };
+        if Some(&next.url) == seen.last() {
+            break; // The loop guard serves this one.
+        }
+        if seen.contains(&next.url) {
+            return None;
+        }
+        if let Some(before) = end.take() {
+            next.fresh_for = next.fresh_for.min(before.fresh_for);
+            next.fragment =
+                Some(next.fragment).filter(|it| !it.is_empty()).unwrap_or(before.fragment);
+        }
+        let may_go_on = super::may_ask(&upstream.policy, &next.url);
+        seen.push(next.url.clone());
+        end = Some(next);
+        if !may_go_on {
+            break;
+        }
+    }
+    end
+}
+
+async fn ask(upstream: &Upstream, url: &str, visitor: Option<HeaderValue>) -> Option<Answer> {
+    let policy = &upstream.policy;
+    let target = Target::parse(url).ok()?;
+    let request = Request::head(url.strip_prefix(policy.origin())?)
+        .header(HOST, &upstream.host)
+        .header(&X_FORWARDED_HOST, &upstream.host)
+        .header(&X_FORWARDED_PROTO, scheme_value(target.https))
+        .header(ACCEPT, "*/*")
+        .header(USER_AGENT, concat!("canonry/", env!("CARGO_PKG_VERSION"), " (fold)"));
+    let (mut head, ()) = request.body(()).ok()?.into_parts();
+    head.headers.extend(visitor.map(|address| (X_FORWARDED_FOR.clone(), address)));
+    upstream.add_via(&mut head);
+
+    let response = upstream.send(&head, None).await.ok()?;
+    let is_permanent =
+        matches!(response.status(), StatusCode::MOVED_PERMANENTLY | StatusCode::PERMANENT_REDIRECT);
+    if !is_permanent || is_personal(response.headers()) {
+        return None;
+    }
+    let next = guard::destination(&response, target).filter(|next| policy.is_meant_by(next))?;
+    let url = policy
+        .leads_to(next.target())
+        .unwrap_or_else(|| policy.origin().to_owned() + &next.path_and_query());
+    Some(Answer { url, fragment: next.fragment, fresh_for: fresh_for(response.headers()) })
+}
+
+/// Whether another visitor might have been told something else.
+fn is_personal(headers: &HeaderMap) -> bool {
+    headers.contains_key(SET_COOKIE)
+        || directives(headers, VARY).any(|(name, _)| name != "accept-encoding")
+}
+
+fn fresh_for(headers: &HeaderMap) -> Duration {
+    let limits =
+        directives(headers, CACHE_CONTROL).filter_map(|(name, value)| match name.as_str() {
+            "no-store" | "no-cache" | "private" => Some(0),
+            "max-age" | "s-maxage" => Some(value.parse().unwrap_or(0)),
+            _ => None,
+        });
+    limits.map(Duration::from_secs).fold(FRESH_FOR, Duration::min)
+}

@@ -1,0 +1,195 @@
+//! Keeps visitors out of a loop in which the origin undoes the policy's redirect.
+
+use http::header::{
+    CACHE_CONTROL, CONTENT_LENGTH, COOKIE, EXPECT, HOST, LOCATION, SET_COOKIE, TRANSFER_ENCODING,
+};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Response};
+
+use super::forward::Upstream;
+use super::headers::{self, X_FORWARDED_HOST};
+use crate::client::{ClientError, OriginBody};
+use crate::finding::{Finding, RuleId};
+use crate::layer::scheme::{X_FORWARDED_PROTO, forwarded_https, list};
+use crate::normalize::percent::same_but_for_hex_case;
+use crate::policy::{Located, Policy, Target};
+use crate::privacy::mask;
+
+const MAX_STEPS: usize = 3;
+
+/// On a response that was fetched through a loop, or that is one.
+#[derive(Clone, Debug)]
+pub(crate) struct LoopSeen(pub(crate) Finding);
+
+/// Takes the origin's redirect of a GET or HEAD. While the policy would only send the visitor back,
+/// it asks for the origin's target instead.
+pub(super) async fn escape_loop(
+    upstream: &Upstream,
+    mut head: Parts,
+    mut response: Response<OriginBody>,
+) -> Result<Response<OriginBody>, ClientError> {
+    let policy = &upstream.policy;
+    let https = forwarded_https(&head.headers).unwrap_or(false);
+    let (path, query) = (head.uri.path().to_owned(), head.uri.query().map(str::to_owned));
+    let mut asked = Located {
+        https,
+        authority: policy.authority().to_owned(),
+        path,
+        query,
+        fragment: String::new(),
+    };
+    let page = asked.target().url();
+    let (mut finding, mut cookies, mut steps) = (None, Vec::new(), 0);
+
+    while let Some(next) = destination(&response, asked.target()) {
+        let next_url = next.target().url();
+        if next_url == asked.target().url() {
+            // With a cookie the next request differs, so this may be a session being set up.
+            if !response.headers().contains_key(SET_COOKIE) {
+                finding = Some(to_itself(&next));
+            }
+        } else if leads_back(policy, &next, &page) {
+            finding.get_or_insert_with(|| undone(&asked, &next));
+            if steps < MAX_STEPS && aim(&mut head, &asked, &next).is_some() {
+                let set: Vec<_> = response.headers().get_all(SET_COOKIE).iter().cloned().collect();
+                send_cookies(&mut head.headers, &set);
+                cookies.extend(set);
+                drop(response);
+                response = upstream.send(&head, None).await?;
+                (asked, steps) = (next, steps + 1);
+                continue;
+            }
+        }
+        // The visitor would resolve a relative `Location` against the wrong URL.
+        if steps > 0
+            && let Ok(absolute) = HeaderValue::try_from(next_url + &next.fragment)
+        {
+            response.headers_mut().insert(LOCATION, absolute);
+        }
+        break;
+    }
+    deliver_cookies(response.headers_mut(), cookies);
+    if let Some(finding) = finding {
+        response.extensions_mut().insert(LoopSeen(finding));
+    }
+    Ok(response)
+}
+
+pub(super) fn destination<B>(response: &Response<B>, asked: Target<'_>) -> Option<Located> {
+    let follows = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
+    Located::resolve(response.headers().get(LOCATION).filter(|_| follows)?.as_bytes(), asked)
+}
+
+fn leads_back(policy: &Policy, next: &Located, page: &str) -> bool {
+    policy.may_return_from(next)
+        && policy.leads_to(next.target()).is_some_and(|url| same_but_for_hex_case(&url, page))
+}
+
+/// Turns the request into one for `next`.
+fn aim(head: &mut Parts, asked: &Located, next: &Located) -> Option<()> {
+    let host = HeaderValue::from_str(&next.authority).ok()?;
+    head.uri = next.path_and_query().parse().ok()?;
+    head.headers.insert(HOST, host.clone());
+    head.headers.insert(&X_FORWARDED_HOST, host);
+    // Apache says http:// in any redirect of its own, and a page asked for under that scheme would
+    // link to insecure assets. So the scheme changes only when the origin insists on nothing else.
+    if (&asked.authority, &asked.path, &asked.query) == (&next.authority, &next.path, &next.query) {
+        head.headers.insert(&X_FORWARDED_PROTO, headers::scheme_value(next.https));
+    }
+    for name in [CONTENT_LENGTH, TRANSFER_ENCODING, EXPECT] {
+        head.headers.remove(name);
+    }
+    Some(())
+}
+
+/// Adds to a request the cookies that a browser would have stored by now.
+fn send_cookies(request: &mut HeaderMap, set: &[HeaderValue]) {
+    fn pairs(field: &HeaderValue) -> impl Iterator<Item = &[u8]> {
+        field
+            .as_bytes()
+            .split(|&byte| byte == b';')
+            .map(<[u8]>::trim_ascii)
+            .filter(|pair| !pair.is_empty())
+    }
+    fn name(pair: &[u8]) -> Option<&[u8]> {
+        pair.split(|&byte| byte == b'=').next()
+    }
+    let mut jar: Vec<_> = request.get_all(COOKIE).iter().flat_map(pairs).collect();
+    for field in set {
+        let Some(cookie) = pairs(field).next() else { continue };
+        jar.retain(|known| name(known) != name(cookie));
+        if !pairs(field).skip(1).any(|attribute| attribute.eq_ignore_ascii_case(b"max-age=0")) {
+            jar.push(cookie);
+        }
+    }
+    match HeaderValue::from_bytes(&jar.join(&b"; "[..])) {
+        Ok(joined) if !joined.is_empty() => request.insert(COOKIE, joined),
+        _ => request.remove(COOKIE),
+    };
+}
+
+/// Puts the cookies from the way before the response's own, and keeps shared caches off it.
+fn deliver_cookies(response: &mut HeaderMap, mut cookies: Vec<HeaderValue>) {
+    if cookies.is_empty() {
+        return;
+    }
+    cookies.extend(response.get_all(SET_COOKIE).iter().cloned());
+    response.remove(SET_COOKIE);
+    for cookie in cookies {
+        response.append(SET_COOKIE, cookie);
+    }
+    let is_kept = |directive: &&str| {
+        let name = directive.split('=').next().unwrap_or_default();
+        !["public", "private", "s-maxage"].iter().any(|it| name.eq_ignore_ascii_case(it))
+    };
+    let kept = response.get_all(CACHE_CONTROL).iter().flat_map(list).filter(is_kept);
+    let value = std::iter::once("private").chain(kept).collect::<Vec<_>>().join(", ");
+    response.insert(
+        CACHE_CONTROL,
+        HeaderValue::try_from(value).unwrap_or(HeaderValue::from_static("private")),
+    );
+    for name in ["cdn-cache-control", "surrogate-control"] {
+        response.remove(name);
+    }
+}
+
+fn undone(asked: &Located, next: &Located) -> Finding {
+    let cause = if asked.authority != next.authority {
+        "the origin believes in another host; make its own address (in WordPress, WP_HOME) agree with `site.url`"
+    } else if asked.path.ends_with('/') != next.path.ends_with('/') {
+        "they disagree on the trailing slash; change `path.trailing_slash`, or add a rule for this path"
+    } else if asked.path != next.path && same_but_for_hex_case(&asked.path, &next.path) {
+        "they disagree on the case of escapes; set `path.hex_case = \"lower\"`"
+    } else if asked.path != next.path {
+        "they disagree on the path; change the `[path]` step, or add a rule for this path"
+    } else if asked.query != next.query {
+        "the origin wants a parameter that `query.remove` takes away"
+    } else {
+        "the origin believes in another scheme; make its own address agree with `site.url`"
+    };
+    let target = next.target().url();
+    loop_finding(
+        format!(
+            "the origin redirects this page to {}, which the policy sends back: {cause}",
+            mask(&target)
+        ),
+        cause,
+    )
+}
+
+fn to_itself(url: &Located) -> Finding {
+    let cause = if url.https {
+        "it probably ignores X-Forwarded-Proto and takes the request for http; make it trust that header (in wp-config.php, set $_SERVER['HTTPS'] from it)"
+    } else {
+        "it probably does not see the Host header, or has a faulty rewrite rule"
+    };
+    loop_finding(
+        format!("the origin redirects this page to itself, so visitors cannot reach it: {cause}"),
+        cause,
+    )
+}
+
+fn loop_finding(message: String, cause: &str) -> Finding {
+    let culprit = cause.split(';').next().map(str::to_owned);
+    Finding { culprit, ..Finding::new(RuleId::ORIGIN_REDIRECT_LOOP, message) }
+}

@@ -1,0 +1,95 @@
+//! The fields that belong to one hop, and those that tell the origin about the visitor.
+
+use http::header::{CONNECTION, CONTENT_LENGTH, COOKIE, TE, TRANSFER_ENCODING, UPGRADE};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use smallvec::SmallVec;
+
+use crate::layer::scheme::list;
+
+pub(crate) static X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
+pub(crate) static X_FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
+
+pub(crate) fn scheme_value(https: bool) -> HeaderValue {
+    static HTTP: HeaderValue = HeaderValue::from_static("http");
+    static HTTPS: HeaderValue = HeaderValue::from_static("https");
+    if https { HTTPS.clone() } else { HTTP.clone() }
+}
+
+/// Whether a message's transfer coding is absent or plain `chunked`, the only one that is relayed.
+pub(crate) fn has_plain_framing(headers: &HeaderMap) -> bool {
+    let mut fields = headers.get_all(TRANSFER_ENCODING).iter();
+    fields.next().is_none_or(|only| only.as_bytes().eq_ignore_ascii_case(b"chunked"))
+        && fields.next().is_none()
+}
+
+/// Removes the hop-by-hop fields, those that `Connection` names, and any that are `unwanted`. A
+/// message that is an `upgrade` keeps its offer.
+pub(crate) fn strip_hop_by_hop(
+    headers: &mut HeaderMap,
+    upgrade: bool,
+    unwanted: impl Fn(&str) -> bool,
+) {
+    let mut doomed: SmallVec<[HeaderName; 4]> = SmallVec::new();
+    for name in headers.keys() {
+        match name.as_str() {
+            "upgrade" if upgrade => {}
+            "connection" => {
+                let is_option = |name: &&str| {
+                    ["keep-alive", "close", "upgrade"]
+                        .iter()
+                        .any(|it| name.eq_ignore_ascii_case(it))
+                };
+                let named = headers
+                    .get_all(CONNECTION)
+                    .iter()
+                    .flat_map(list)
+                    .filter(|name| !is_option(name));
+                doomed.extend(named.filter_map(|name| name.parse().ok()));
+                doomed.push(CONNECTION);
+            }
+            // A length beside a transfer coding describes nothing.
+            "transfer-encoding" => doomed.extend([TRANSFER_ENCODING, CONTENT_LENGTH]),
+            "keep-alive"
+            | "proxy-connection"
+            | "proxy-authenticate"
+            | "proxy-authorization"
+            | "te"
+            | "upgrade" => {
+                doomed.push(name.clone());
+            }
+            other if unwanted(other) => doomed.push(name.clone()),
+            _ => {}
+        }
+    }
+    for name in doomed {
+        headers.remove(name);
+    }
+    if upgrade && headers.contains_key(UPGRADE) {
+        headers.insert(CONNECTION, HeaderValue::from_static("upgrade"));
+    }
+}
+
+pub(crate) fn accepts_trailers(headers: &HeaderMap) -> bool {
+    headers.get_all(TE).iter().flat_map(list).any(|coding| coding.eq_ignore_ascii_case("trailers"))
+}
+
+/// HTTP/2 lets a client split its cookies over several fields; HTTP/1 origins read only one.
+pub(crate) fn join_cookies(headers: &mut HeaderMap) {
+    if headers.get_all(COOKIE).iter().nth(1).is_some() {
+        let crumbs: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+        if let Ok(joined) = HeaderValue::from_bytes(&crumbs.join(&b"; "[..])) {
+            headers.insert(COOKIE, joined);
+        }
+    }
+}
+
+/// The directives of a list such as `Cache-Control`, each with its value if it has one.
+pub(super) fn directives(
+    headers: &HeaderMap,
+    name: HeaderName,
+) -> impl Iterator<Item = (String, &str)> {
+    headers.get_all(name).into_iter().flat_map(list).map(|directive| {
+        let (name, value) = directive.split_once('=').unwrap_or((directive, ""));
+        (name.trim().to_ascii_lowercase(), value.trim().trim_matches('"'))
+    })
+}

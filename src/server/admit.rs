@@ -1,0 +1,143 @@
+//! The first look at a request: refuses what is malformed, and makes the rest safe to forward.
+
+use std::net::{IpAddr, SocketAddr};
+
+use http::header::{CONNECTION, HOST, TE};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, Version};
+
+use super::connection::Connection;
+use super::observe::Visit;
+use super::state::Live;
+use crate::config::Server;
+use crate::layer::scheme::{self, X_FORWARDED_PROTO};
+use crate::proxy::headers::{self, X_FORWARDED_FOR, X_FORWARDED_HOST};
+
+type Refusal = (StatusCode, &'static str);
+
+/// Afterwards the request has one `Host`, a target of path and query, no hop-by-hop fields, and
+/// truthful forwarded headers.
+pub(super) fn admit<B>(
+    request: &mut Request<B>,
+    visit: &mut Visit,
+    connection: &Connection,
+    live: &Live,
+) -> Result<(), Refusal> {
+    check(request, live.config.limits.url_bytes)?;
+    let host = host(request, live).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
+    if request.uri().authority().is_some() {
+        let (path, query) = (request.uri().path(), request.uri().query());
+        *request.uri_mut() = match request.uri().path_and_query() {
+            Some(target) if target.as_str().starts_with(['/', '*']) => target.clone().into(),
+            _ => query
+                .and_then(|query| format!("{path}?{query}").parse().ok())
+                .unwrap_or_else(Uri::default),
+        };
+    }
+
+    let (peer, server) = (&connection.peer, &live.config.server);
+    let is_trusted = server.trusts(peer.address);
+    let version = request.version();
+    let fields = request.headers_mut();
+    let claimed_https = scheme::forwarded_https(fields);
+    let mut chain = None;
+    if is_trusted {
+        visit.https = claimed_https.unwrap_or(peer.https);
+        if let Some((client, addresses)) = forwarded_for(fields, server, &peer.text) {
+            (visit.client, chain) = (client.unwrap_or(peer.address), Some(addresses));
+        }
+    } else if claimed_https == Some(true) && !peer.https {
+        connection.shared.journal.untrusted_https(peer.address);
+    }
+
+    visit.is_upgrade = version == Version::HTTP_11 && scheme::is_upgrade(fields);
+    let accepts_trailers = headers::accepts_trailers(fields);
+    headers::strip_hop_by_hop(fields, visit.is_upgrade, |name| is_forgeable(name, is_trusted));
+    if accepts_trailers {
+        fields.insert(TE, HeaderValue::from_static("trailers"));
+        fields.append(CONNECTION, HeaderValue::from_static("te"));
+    }
+    headers::join_cookies(fields);
+    fields.insert(&X_FORWARDED_FOR, chain.unwrap_or_else(|| peer.text.clone()));
+    fields.insert(&X_FORWARDED_PROTO, headers::scheme_value(visit.https));
+    fields.insert(&X_FORWARDED_HOST, host.clone());
+    fields.insert(HOST, host.clone());
+    visit.host = Some(host);
+    Ok(())
+}
+
+fn check<B>(request: &Request<B>, url_bytes: usize) -> Result<(), Refusal> {
+    let uri = request.uri();
+    if request.method() == Method::CONNECT {
+        Err((StatusCode::METHOD_NOT_ALLOWED, "this is not a forward proxy"))
+    } else if uri.authority().is_some() && !matches!(uri.scheme_str(), Some("http" | "https")) {
+        Err((StatusCode::BAD_REQUEST, "the target is neither a path nor an http or https URL"))
+    } else if uri.path_and_query().is_some_and(|target| target.as_str().len() > url_bytes) {
+        Err((StatusCode::URI_TOO_LONG, "the URL is longer than `limits.url_bytes`"))
+    } else if !headers::has_plain_framing(request.headers()) {
+        Err((StatusCode::BAD_REQUEST, "the transfer coding is not plain `chunked`"))
+    } else {
+        Ok(())
+    }
+}
+
+fn host<B>(request: &Request<B>, live: &Live) -> Result<HeaderValue, &'static str> {
+    let field = request.headers().get(HOST);
+    let authority = match scheme::authority(request) {
+        // HTTP/1.0 has no need of a host.
+        Err(_) if field.is_none() && request.version() == Version::HTTP_10 => {
+            live.site("").policy.authority()
+        }
+        authority => authority?,
+    };
+    match field {
+        Some(field) if field == authority => Ok(field.clone()),
+        _ => HeaderValue::from_str(authority).map_err(|_| "the host has a control character"),
+    }
+}
+
+/// Fields by which a client could pass for someone else. CGI and PHP read `_` in a name as `-`, and
+/// turn `Proxy` into the `HTTP_PROXY` variable.
+fn is_forgeable(name: &str, is_trusted: bool) -> bool {
+    let starts_with = |prefix: &str| {
+        let same = |(a, b): (u8, u8)| a == b || (a, b) == (b'_', b'-');
+        name.len() >= prefix.len() && name.bytes().zip(prefix.bytes()).all(same)
+    };
+    let is_forwarded =
+        name == "forwarded" || starts_with("x-forwarded-") || starts_with("x-real-ip");
+    name == "proxy" || (is_forwarded && (!is_trusted || name.contains('_')))
+}
+
+/// From a trusted peer's headers: the nearest address that is not trusted, and the list for the origin.
+fn forwarded_for(
+    fields: &HeaderMap,
+    server: &Server,
+    peer: &HeaderValue,
+) -> Option<(Option<IpAddr>, HeaderValue)> {
+    let mut chain: Vec<String> =
+        fields.get_all(&X_FORWARDED_FOR).iter().flat_map(scheme::list).map(str::to_owned).collect();
+    if chain.is_empty() {
+        let plain =
+            |node| address(node).map_or("unknown".to_owned(), |address| address.to_string());
+        chain.extend(scheme::forwarded_values(fields, "for").map(plain));
+    }
+    if chain.is_empty() {
+        return None;
+    }
+    let mut client = None;
+    for hop in chain.iter().rev().map_while(|hop| address(hop)) {
+        client = Some(hop);
+        if !server.trusts(hop) {
+            break;
+        }
+    }
+    chain.push(peer.to_str().ok()?.to_owned());
+    Some((client, chain.join(", ").try_into().ok()?))
+}
+
+/// An address, perhaps in brackets or with a port.
+fn address(node: &str) -> Option<IpAddr> {
+    node.trim_matches(['[', ']'])
+        .parse()
+        .or_else(|_| node.parse().map(|it: SocketAddr| it.ip()))
+        .ok()
+}

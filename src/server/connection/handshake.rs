@@ -1,0 +1,98 @@
+//! What comes before the first request: a PROXY header, TLS, and the choice of HTTP version.
+
+use std::future::poll_fn;
+use std::net::IpAddr;
+
+use bytes::Buf;
+use http::HeaderValue;
+use proxy_header::{ParseConfig, ProxyHeader};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::Peer;
+use super::wire::Wire;
+use crate::server::state::Shared;
+
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0";
+
+pub(super) struct Opened {
+    pub(super) wire: Wire,
+    pub(super) peer: Peer,
+    pub(super) is_http2: bool,
+}
+
+/// `None` if the client fails, stalls or leaves first. Scanners do so all day, so it is not logged.
+pub(super) async fn open(
+    shared: &Shared,
+    socket: TcpStream,
+    address: IpAddr,
+    tls: bool,
+) -> Option<Opened> {
+    let (limits, expects_header) = {
+        let config = &shared.live.load().config;
+        (config.limits, config.server.proxy_protocol && config.server.trusts(address))
+    };
+    let handshake = async {
+        let mut wire = Wire::new(socket);
+        let (client, was_tls) = if expects_header {
+            read_proxy_header(&mut wire, address).await?
+        } else {
+            (address, false)
+        };
+        let client = client.to_canonical();
+        let peer = Peer {
+            address: client,
+            text: HeaderValue::try_from(client.to_string()).ok()?,
+            https: tls || was_tls,
+        };
+        if !tls {
+            return Some(Opened { wire, peer, is_http2: false });
+        }
+        let stream = Box::pin(shared.tls.accept(wire)).await.ok()?;
+        let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        Some(Opened { wire: Wire::new(stream), peer, is_http2 })
+    };
+    let mut opened = timeout(limits.handshake_timeout, handshake).await.ok()??;
+    if !tls {
+        let first_bytes = timeout(limits.header_timeout, starts_with_preface(&mut opened.wire));
+        let grace = async {
+            shared.drain.begun().await;
+            tokio::time::sleep(super::watchdog::DRAIN_IDLE).await;
+        };
+        opened.is_http2 = tokio::select! {
+            is_http2 = first_bytes => is_http2.ok()??,
+            () = grace => return None,
+        };
+    }
+    Some(opened)
+}
+
+/// Balancers may speak HTTP/2 without TLS, by prior knowledge.
+async fn starts_with_preface(wire: &mut Wire) -> Option<bool> {
+    while wire.ahead.len() < HTTP2_PREFACE.len() && HTTP2_PREFACE.starts_with(&wire.ahead) {
+        poll_fn(|cx| wire.poll_ahead(cx)).await.then_some(())?;
+    }
+    Some(wire.ahead.starts_with(HTTP2_PREFACE))
+}
+
+/// The client's address, and whether it reached the balancer over TLS. The header is required, as
+/// its specification demands: guessing would let a client send its own.
+async fn read_proxy_header(wire: &mut Wire, balancer: IpAddr) -> Option<(IpAddr, bool)> {
+    loop {
+        poll_fn(|cx| wire.poll_ahead(cx)).await.then_some(())?;
+        match ProxyHeader::parse(&wire.ahead, ParseConfig::default()) {
+            Ok((header, length)) => {
+                let client = header.proxied_address().map_or(balancer, |it| it.source.ip());
+                let was_tls = header.ssl().is_some_and(|ssl| ssl.client_ssl());
+                wire.ahead.advance(length.min(wire.ahead.len()));
+                return Some((client, was_tls));
+            }
+            Err(proxy_header::Error::BufferTooShort)
+                if wire.ahead.len() <= usize::from(u16::MAX) => {}
+            Err(cause) => {
+                tracing::warn!(peer = %balancer, %cause, "closing a connection without the PROXY header that server.proxy_protocol requires");
+                return None;
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Ends a phase of a connection that has gone on too long.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Connection;
+use super::activity::Phase;
+use crate::client::Alarm;
+use crate::config::Limits;
+
+/// While draining, a busy client gets this long to send one more request and be told to close.
+/// Closing at once would race with that request.
+pub(super) const DRAIN_IDLE: Duration = Duration::from_secs(1);
+
+pub(super) struct Watchdog {
+    alarm: Alarm,
+    last: (Phase, u32),
+    since: Instant,
+    is_listening: bool,
+}
+
+impl Watchdog {
+    pub(super) fn new() -> Self {
+        Self {
+            alarm: Alarm::default(),
+            last: (Phase::Head, 0),
+            since: Instant::now(),
+            is_listening: false,
+        }
+    }
+
+    /// Has the task woken when a drain begins. Its waker never changes, so one poll is enough.
+    pub(super) fn listen(&mut self, cx: &mut Context<'_>, drain: Pin<&mut impl Future>) {
+        if !std::mem::replace(&mut self.is_listening, true) {
+            let _ = drain.poll(cx);
+        }
+    }
+
+    /// Ready once `state` has lasted for `limit` without progress.
+    pub(super) fn poll(
+        &mut self,
+        cx: &mut Context<'_>,
+        state: (Phase, u32),
+        limit: Duration,
+    ) -> Poll<()> {
+        if std::mem::replace(&mut self.last, state) != state {
+            self.since = Instant::now();
+        }
+        self.alarm.poll_until(cx, self.since + limit)
+    }
+
+    pub(super) fn restart(&mut self) {
+        self.since = Instant::now();
+    }
+}
+
+impl Connection {
+    pub(super) fn limits(&self) -> Limits {
+        self.shared.live.load().config.limits
+    }
+
+    /// `limit`, or less while draining.
+    pub(super) fn patience(&self, limit: Duration) -> Duration {
+        if self.shared.drain.has_begun() { limit.min(DRAIN_IDLE) } else { limit }
+    }
+}

@@ -1,0 +1,167 @@
+//! A client's socket: takes back bytes that were read ahead, and reports its activity.
+
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::net::TcpStream;
+use tokio_rustls::server::TlsStream;
+
+use super::Connection;
+
+/// How long a closing connection keeps reading what the client still sends.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub(super) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
+    fn socket(&self) -> &TcpStream;
+}
+
+impl Transport for TcpStream {
+    fn socket(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Transport for TlsStream<Wire> {
+    fn socket(&self) -> &TcpStream {
+        self.get_ref().0.transport.socket()
+    }
+}
+
+pub(super) struct Wire {
+    transport: Box<dyn Transport>,
+    /// Read from the transport, and not yet by hyper.
+    pub(super) ahead: Bytes,
+    connection: Option<Arc<Connection>>,
+    is_flushing: bool,
+}
+
+impl Wire {
+    pub(super) fn new(transport: impl Transport + 'static) -> Self {
+        Self {
+            transport: Box::new(transport),
+            ahead: Bytes::new(),
+            connection: None,
+            is_flushing: false,
+        }
+    }
+
+    pub(super) fn watched_for(self, connection: &Arc<Connection>) -> Self {
+        Self { connection: Some(Arc::clone(connection)), ..self }
+    }
+
+    /// Reads more into `ahead`, holding no buffer while it waits. False if no more will come.
+    pub(super) fn poll_ahead(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
+        let mut space = [MaybeUninit::uninit(); 4096];
+        let mut read = ReadBuf::uninit(&mut space);
+        let has_more = ready!(Pin::new(&mut self.transport).poll_read(cx, &mut read)).is_ok()
+            && !read.filled().is_empty();
+        self.ahead = [&self.ahead, read.filled()].concat().into();
+        Poll::Ready(has_more)
+    }
+
+    /// Closing with unread input would reset the connection, and the client could lose its last
+    /// response, such as the refusal of an upload that it is still sending.
+    pub(super) async fn close(mut self, farewell: &[u8]) {
+        let limit =
+            self.connection.as_ref().map_or(LINGER, |connection| connection.patience(LINGER));
+        let linger = async {
+            self.write_all(farewell).await?;
+            self.shutdown().await?;
+            while std::future::poll_fn(|cx| self.poll_ahead(cx)).await {
+                self.ahead.clear();
+            }
+            io::Result::Ok(())
+        };
+        let _ = tokio::time::timeout(limit, linger).await;
+    }
+
+    /// Closes so that the client sees an error, and the kernel drops what is unsent.
+    pub(super) fn reset(self) {
+        let _ = socket2::SockRef::from(self.transport.socket()).set_linger(Some(Duration::ZERO));
+    }
+
+    fn report<T>(
+        &self,
+        polled: Poll<io::Result<T>>,
+        size: impl Fn(&T) -> usize,
+    ) -> Poll<io::Result<T>> {
+        if let Some(connection) = &self.connection {
+            connection.activity.sent(match &polled {
+                Poll::Ready(result) => Some(result.as_ref().map_or(0, size)),
+                Poll::Pending => None,
+            });
+        }
+        polled
+    }
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if self.ahead.is_empty() {
+            ready!(Pin::new(&mut self.transport).poll_read(cx, buf))?;
+        } else if self.ahead.len() <= buf.remaining() {
+            buf.put_slice(&std::mem::take(&mut self.ahead));
+        } else {
+            let size = buf.remaining();
+            buf.put_slice(&self.ahead[..size]);
+            self.ahead.advance(size);
+        }
+        if let Some(connection) = &self.connection {
+            connection.activity.received();
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let polled = Pin::new(&mut self.transport).poll_write(cx, buf);
+        self.report(polled, |&size| size)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let polled = match bufs {
+            // `send` takes a shorter way through the kernel than `writev`.
+            [only] => Pin::new(&mut self.transport).poll_write(cx, only),
+            _ => Pin::new(&mut self.transport).poll_write_vectored(cx, bufs),
+        };
+        self.report(polled, |&size| size)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let polled = Pin::new(&mut self.transport).poll_flush(cx);
+        // A plain socket always reports a flush as done, even while a write is blocked.
+        if polled.is_pending() || std::mem::take(&mut self.is_flushing) {
+            self.is_flushing = polled.is_pending();
+            return self.report(polled, |()| 0);
+        }
+        polled
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let polled = Pin::new(&mut self.transport).poll_shutdown(cx);
+        self.report(polled, |()| 0)
+    }
+}

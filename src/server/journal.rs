@@ -1,0 +1,83 @@
+//! Everything that the proxy writes down: logs, metrics and the findings database.
+
+use std::collections::HashSet;
+use std::io;
+use std::net::IpAddr;
+use std::sync::{Mutex, PoisonError};
+
+use crate::config::Config;
+use crate::finding::{Finding, PageReport};
+use crate::store::Recorder;
+use crate::telemetry::{FindingLog, LogWriter, Metrics, start_diagnostics};
+
+/// Anyone can send a forwarded header, so only so many senders are named.
+const MAX_NAMED_PEERS: usize = 32;
+
+pub(super) struct Journal {
+    pub(super) metrics: Metrics,
+    pub(super) access: LogWriter,
+    pub(super) recorder: Option<Recorder>,
+    diagnostics: LogWriter,
+    findings: FindingLog,
+    named_peers: Mutex<HashSet<IpAddr>>,
+}
+
+impl Journal {
+    pub(super) fn start(config: &Config) -> io::Result<Self> {
+        let metrics = Metrics::new();
+        let findings = &config.findings;
+        Ok(Self {
+            diagnostics: start_diagnostics(config.log_format, metrics.log_lines_dropped.clone())?,
+            access: LogWriter::start(config.access_log.clone(), metrics.log_lines_dropped.clone())?,
+            recorder: findings
+                .database
+                .as_ref()
+                .map(|path| Recorder::start(path, findings.max_pages)),
+            findings: FindingLog::default(),
+            named_peers: Mutex::default(),
+            metrics,
+        })
+    }
+
+    pub(super) fn page(&self, site: &str, report: &PageReport) {
+        for finding in report.findings() {
+            self.announce(report.page(), finding);
+        }
+        if let Some(recorder) = &self.recorder {
+            recorder.page(site, report);
+        }
+    }
+
+    /// A finding that does not come from checking the page.
+    pub(super) fn finding(&self, site: &str, page: &str, finding: Finding) {
+        self.announce(page, &finding);
+        if let Some(recorder) = &self.recorder {
+            recorder.finding(site, page, finding);
+        }
+    }
+
+    fn announce(&self, page: &str, finding: &Finding) {
+        self.metrics.finding(finding);
+        self.findings.log(page, finding);
+    }
+
+    /// An untrusted peer said that its visitor used https. If that is true, the visitor is in a loop.
+    pub(super) fn untrusted_https(&self, peer: IpAddr) {
+        let mut named = self.named_peers.lock().unwrap_or_else(PoisonError::into_inner);
+        if named.len() < MAX_NAMED_PEERS && named.insert(peer) {
+            tracing::warn!(
+                %peer,
+                "ignoring a claim of https in X-Forwarded-Proto or Forwarded; if {peer} is your proxy, \
+                 add it to server.trusted_proxies, or its visitors are redirected for ever"
+            );
+        }
+    }
+
+    pub(super) fn close(&self) {
+        if let Some(recorder) = &self.recorder {
+            recorder.close();
+        }
+        self.access.flush();
+        self.diagnostics.flush();
+    }
+}

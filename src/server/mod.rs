@@ -1,0 +1,18 @@
+//! The running proxy.
+//!
+//! One control thread accepts connections and looks after signals, certificates and the admin
+//! listener. Each connection goes to one worker thread and stays there, origin connections included.
+//! `stack` shows the way of a request.
+
+mod admit;
+mod connection;
+mod journal;
+mod lifecycle;
+mod listen;
+mod observe;
+mod stack;
+mod state;
+mod status;
+mod workers;
+
+pub(crate) use lifecycle::run;

@@ -1,0 +1,52 @@
+//! A certificate with its key, and the facts needed to choose and renew it.
+
+use std::sync::Arc;
+
+use rustls::sign::CertifiedKey;
+use x509_parser::extensions::GeneralName;
+
+use crate::config::PemFiles;
+use crate::config::pem::{self, PemError};
+
+#[derive(Debug)]
+pub(super) struct Certificate {
+    pub(super) key: Arc<CertifiedKey>,
+    /// In lower case; a wildcard keeps its `*.`.
+    pub(super) names: Vec<String>,
+    /// Unix seconds.
+    pub(super) not_before: i64,
+    pub(super) not_after: i64,
+}
+
+impl Certificate {
+    pub(super) fn read(files: &PemFiles) -> Result<Arc<Self>, PemError> {
+        Self::new(pem::certified_key(files)?)
+    }
+
+    pub(super) fn new(key: CertifiedKey) -> Result<Arc<Self>, PemError> {
+        let unreadable = || PemError::Certificate("the certificate is not valid X.509".into());
+        let der = key.cert.first().ok_or_else(unreadable)?;
+        let (_, leaf) = x509_parser::parse_x509_certificate(der).map_err(|_| unreadable())?;
+        let alternatives = leaf.subject_alternative_name().ok().flatten();
+        let names =
+            alternatives.iter().flat_map(|it| &it.value.general_names).filter_map(
+                |name| match name {
+                    GeneralName::DNSName(name) => Some(name.to_ascii_lowercase()),
+                    _ => None,
+                },
+            );
+        let (not_before, not_after) =
+            (leaf.validity().not_before.timestamp(), leaf.validity().not_after.timestamp());
+        Ok(Arc::new(Self { names: names.collect(), not_before, not_after, key: Arc::new(key) }))
+    }
+
+    pub(super) fn covers(&self, host: &str) -> bool {
+        let wildcard = wildcard_for(host);
+        self.names.iter().any(|name| name == host || Some(name) == wildcard.as_ref())
+    }
+}
+
+/// The one wildcard name that is valid for `host`.
+pub(super) fn wildcard_for(host: &str) -> Option<String> {
+    host.split_once('.').map(|(_, parent)| format!("*.{parent}"))
+}
