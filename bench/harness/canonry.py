@@ -1,0 +1,67 @@
+"""canonry's configuration. No limit, timeout or check is switched off."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from .servers import LOOPBACK, Setup
+from .workloads import ALIAS, SITE
+
+# As in real files: prefixes, patterns at any depth, and parameters. None matches a workload.
+RULE_SHAPES = (
+    'paths = ["/section-{0}/**"]\nhtml.mode = "off"',
+    'paths = ["/**/api-{0}/**", "/files/*.v{0}"]\nredirect = "host"',
+    'params = ["preview_{0}"]\nredirect = "host"',
+)
+
+
+def binary() -> str:
+    return os.environ["CANONRY"]
+
+
+@dataclass(frozen=True)
+class Canonry:
+    """A launcher. The defaults are those of the comparison with other proxies."""
+
+    workers: int = 1
+    access_log: bool = False
+    rules: int = 0
+    sites: int = 1
+    mode: str | None = None
+    wordpress: bool = False
+
+    def __call__(self, setup: Setup) -> list[str]:
+        origin = f'[origin]\nurl = "http://{LOOPBACK}:{setup.origin_port}"'
+        others = [f"site-{number}.toml" for number in range(1, self.sites)]
+        for number, name in enumerate(others):
+            site = f'url = "https://www.s{number}.test"\naliases = ["*.old{number}.test"]'
+            setup.write(name, f"[site]\n{site}\n{origin}\n")
+        listen_tls = tls = ""
+        if setup.workload.tls:
+            listen_tls = f'listen_tls = ["{LOOPBACK}:{setup.tls_port}"]'
+            tls = f'[tls]\ncert = "{setup.cert}"\nkey = "{setup.key}"'
+        config = f"""
+include = {others}
+[site]
+url = "{SITE}"
+aliases = ["{ALIAS}"]
+{'preset = "wordpress"' if self.wordpress else ""}
+[path]
+trailing_slash = "add"
+{origin}
+[server]
+listen = ["{LOOPBACK}:{setup.port}"]
+{listen_tls}
+trusted_proxies = ["{LOOPBACK}"]
+workers = {self.workers}
+{tls}
+[html]
+mode = "{self.mode or ("inject" if setup.workload.inject else "verify")}"
+[log]
+access = "{"access.log" if self.access_log else "off"}"
+format = "json"
+"""
+        for number in range(self.rules):
+            config += f"[[rule]]\n{RULE_SHAPES[number % len(RULE_SHAPES)].format(number)}\n"
+        return [binary(), "serve", "--config", setup.write("canonry.toml", config)]
