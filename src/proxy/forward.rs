@@ -36,6 +36,11 @@ impl Forward {
         Self(Arc::new(Upstream { policy, client, limits, host }))
     }
 
+    /// Sends a request that has no body, loop guard included.
+    pub(crate) async fn fetch(&self, head: Parts) -> Result<Response<OriginBody>, ClientError> {
+        Arc::clone(&self.0).relay(head, None).await
+    }
+
     pub(super) fn upstream(&self) -> &Upstream {
         &self.0
     }
@@ -51,27 +56,32 @@ impl Service<Request<Incoming>> for Forward {
     }
 
     fn call(&mut self, request: Request<Incoming>) -> Self::Future {
-        let upstream = Arc::clone(&self.0);
         let (mut head, body) = request.into_parts();
-        let is_transparent =
-            upstream.policy.is_dry_run() || head.extensions.get::<OtherSite>().is_some();
-        if !is_transparent {
-            head.headers.insert(HOST, upstream.host.clone());
-        }
         let body = frame(&mut head, body);
-        upstream.add_via(&mut head);
-        Box::pin(async move {
-            let response = upstream.send(&head, body).await?;
-            let may_loop = Target::navigates(&head.method) && !head.headers.contains_key(UPGRADE);
-            if response.status().is_redirection() && may_loop && !is_transparent {
-                return Box::pin(guard::escape_loop(&upstream, head, response)).await;
-            }
-            Ok(response)
-        })
+        Box::pin(Arc::clone(&self.0).relay(head, body))
     }
 }
 
 impl Upstream {
+    async fn relay(
+        self: Arc<Self>,
+        mut head: Parts,
+        body: Option<Incoming>,
+    ) -> Result<Response<OriginBody>, ClientError> {
+        let is_transparent =
+            self.policy.is_dry_run() || head.extensions.get::<OtherSite>().is_some();
+        if !is_transparent {
+            head.headers.insert(HOST, self.host.clone());
+        }
+        self.add_via(&mut head);
+        let response = self.send(&head, body).await?;
+        let may_loop = Target::navigates(&head.method) && !head.headers.contains_key(UPGRADE);
+        if response.status().is_redirection() && may_loop && !is_transparent {
+            return Box::pin(guard::escape_loop(&self, head, response)).await;
+        }
+        Ok(response)
+    }
+
     pub(super) async fn send(
         &self,
         head: &Parts,

@@ -1,1 +1,18 @@
 //! Tests that drive the binary and the public API, one module per behaviour.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "helpers fail tests too"
+)]
+
+mod fold;
+mod forwarding;
+mod limits;
+mod operation;
+mod origin_redirects;
+mod redirects;
+mod streaming;
+mod support;
+mod tls;
