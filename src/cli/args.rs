@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use super::{check, demo, explain, generate, normalize, serve};
+use super::{audit, check, demo, explain, generate, normalize, serve};
 use crate::config::{self, Config, Purpose};
 
 /// Gives every page of a site one URL.
@@ -31,6 +31,8 @@ pub(super) enum Command {
     Explain(explain::Args),
     /// Print one normalized URL per input line, for deduplicating lists
     Normalize(normalize::Args),
+    /// Check the canonical tags of files, folders or a live site
+    Audit(audit::Args),
     /// Print the man page, shell completions or the policy file's JSON Schema
     Generate(generate::Args),
 }

@@ -1,6 +1,7 @@
 //! The command line: one file per command.
 
 mod args;
+mod audit;
 mod check;
 mod demo;
 mod exit;
@@ -21,6 +22,7 @@ pub fn main() -> ExitCode {
     exit::code(match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Normalize(args) => normalize::run(args),

@@ -1,0 +1,81 @@
+//! `canonry audit`: checks pages outside of live traffic.
+
+mod files;
+mod output;
+mod saved;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use url::Url;
+
+use self::output::{FailOn, Format, Output};
+use super::args::load;
+use super::exit::Exit;
+use crate::config::{Purpose, Site};
+use crate::policy::Policy;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// HTML files, folders of them, or `-` for standard input
+    #[arg(value_name = "TARGET", required = true)]
+    targets: Vec<OsString>,
+    /// A policy file, to compare canonicals with. A folder is then taken for the site's root
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The address that the file, or the folder, is served at
+    #[arg(long, value_name = "URL", value_parser = web_address)]
+    url: Option<Url>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value = "table", ignore_case = true)]
+    format: Format,
+    /// The least severity that makes the exit status 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value = "medium", ignore_case = true)]
+    fail_on: FailOn,
+    /// Print one file as `repair` would serve it, and its findings on standard error
+    #[arg(long)]
+    fix: bool,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
+    let config = args.config.as_deref().map(|path| load(path, Purpose::Inspect)).transpose()?;
+    let sites = config.map(|config| config.sites).unwrap_or_default();
+    let files =
+        files::Files { policy: policy_for(&sites, args.url.as_ref())?, url: args.url.as_ref() };
+    if args.targets.len() > 1 && (args.fix || args.url.is_some()) {
+        bail!("{} takes one target at a time", if args.fix { "--fix" } else { "--url" });
+    }
+    let mut output = if args.fix {
+        Output::new(io::stderr(), args.format, args.fail_on)?
+    } else {
+        Output::new(io::stdout(), args.format, args.fail_on)?
+    };
+    for target in &args.targets {
+        if args.fix {
+            files.fix(Path::new(target), &mut output)?;
+        } else {
+            files.audit(Path::new(target), &mut output)?;
+        }
+    }
+    output.finish()
+}
+
+/// The site that `url` is on, or else the first.
+fn policy_for<'a>(sites: &'a [Site], url: Option<&Url>) -> anyhow::Result<Option<&'a Policy>> {
+    let mut policies = sites.iter().map(|site| &site.policy);
+    match url {
+        Some(url) if !sites.is_empty() => {
+            policies.find(|policy| policy.owns(url)).map(Some).with_context(|| {
+                format!("the policy file has no site at {}", url.host_str().unwrap_or_default())
+            })
+        }
+        _ => Ok(policies.next()),
+    }
+}
+
+fn web_address(text: &str) -> Result<Url, String> {
+    let url = crate::normalize::parse(text.trim()).map_err(|error| error.to_string())?;
+    matches!(url.scheme(), "http" | "https").then_some(url).ok_or("not an http or https URL".into())
+}

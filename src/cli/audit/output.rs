@@ -1,0 +1,260 @@
+//! Prints audited pages in the chosen format, and keeps the score for the exit status.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anyhow::bail;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use crate::cli::exit::{Exit, tell};
+use crate::finding::{Excerpt, Finding, RuleId, Severity};
+use crate::page::{Audited, ClosedBy, Metadata, Place};
+use crate::report::csv;
+use crate::report::text::{counted, number, plain};
+use crate::rules::remedy;
+
+const CSV_COLUMNS: [&str; 8] =
+    ["page", "rule", "severity", "message", "line", "column", "culprit", "repaired"];
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    /// Diagnostics for people, as a compiler prints them
+    #[value(alias = "text")]
+    Table,
+    /// One object per page
+    Json,
+    /// One row per finding
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum FailOn {
+    Info,
+    Low,
+    Medium,
+    High,
+    #[value(alias = "none")]
+    Never,
+}
+
+type Stream = BufWriter<Box<dyn Write>>;
+
+enum Printer {
+    Table(Stream, Renderer),
+    Json(Stream),
+    Csv(Box<csv::Writer<Stream>>),
+}
+
+pub(super) struct Output {
+    printer: Printer,
+    threshold: Option<Severity>,
+    exit: Exit,
+    pages: u64,
+    fragments: u64,
+    unreadable: u64,
+    /// By severity, least first.
+    findings: [u64; Severity::ALL.len()],
+}
+
+#[derive(Serialize)]
+struct PageJson<'a> {
+    page: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    metadata: &'a [Metadata],
+    head_closed_by: Option<&'a ClosedBy>,
+    findings: Vec<FindingJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    rule: &'static str,
+    severity: &'static str,
+    message: &'a str,
+    line: Option<usize>,
+    column: Option<usize>,
+    culprit: Option<&'a str>,
+    repaired: bool,
+}
+
+impl Output {
+    pub(super) fn new(
+        out: impl Write + IsTerminal + 'static,
+        format: Format,
+        fail_on: FailOn,
+    ) -> io::Result<Self> {
+        let has_color =
+            out.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+        let out: Stream = BufWriter::new(Box::new(out));
+        let printer = match format {
+            Format::Table => {
+                Printer::Table(out, if has_color { Renderer::styled() } else { Renderer::plain() })
+            }
+            Format::Json => Printer::Json(out),
+            Format::Csv => {
+                let mut writer = csv::Writer::new(out);
+                writer.row(CSV_COLUMNS)?;
+                Printer::Csv(Box::new(writer))
+            }
+        };
+        let threshold = match fail_on {
+            FailOn::Info => Some(Severity::Info),
+            FailOn::Low => Some(Severity::Low),
+            FailOn::Medium => Some(Severity::Medium),
+            FailOn::High => Some(Severity::High),
+            FailOn::Never => None,
+        };
+        Ok(Self {
+            printer,
+            threshold,
+            exit: Exit::Clean,
+            pages: 0,
+            fragments: 0,
+            unreadable: 0,
+            findings: [0; _],
+        })
+    }
+
+    /// Prints a page that was fetched from the URL `name`.
+    pub(super) fn page(&mut self, name: &str, audited: &Audited) -> io::Result<()> {
+        self.print(name, None, audited)
+    }
+
+    pub(super) fn file(&mut self, page: &str, file: &str, audited: &Audited) -> io::Result<()> {
+        self.print(page, Some(file), audited)
+    }
+
+    /// Names a target that could not be read. The run goes on, and fails at its end.
+    pub(super) fn unreadable(&mut self, name: &str, cause: impl Display) {
+        self.unreadable += 1;
+        tell(plain(&format!("error: cannot read {name}: {cause}")));
+    }
+
+    fn print(&mut self, page: &str, file: Option<&str>, audited: &Audited) -> io::Result<()> {
+        self.count(audited);
+        let place = |finding: &Finding| audited.places.iter().find(|it| it.rule == finding.rule);
+        let findings = audited.report.findings().iter().map(|finding| (finding, place(finding)));
+        match &mut self.printer {
+            Printer::Table(out, renderer) => {
+                let name = plain(file.unwrap_or(page));
+                for (finding, place) in findings {
+                    writeln!(out, "{}\n", renderer.render(&[diagnostic(&name, finding, place)]))?;
+                }
+                out.flush()
+            }
+            Printer::Json(out) => {
+                let findings =
+                    findings.map(|(finding, place)| FindingJson::new(finding, place)).collect();
+                let (metadata, head_closed_by) =
+                    (&audited.metadata[..], audited.head_closed_by.as_ref());
+                serde_json::to_writer(
+                    &mut *out,
+                    &PageJson { page, file, metadata, head_closed_by, findings },
+                )?;
+                out.write_all(b"\n")?;
+                out.flush()
+            }
+            Printer::Csv(writer) => {
+                for it in findings.map(|(finding, place)| FindingJson::new(finding, place)) {
+                    let [line, column] = [it.line, it.column]
+                        .map(|it| it.map(|n| n.to_string()).unwrap_or_default());
+                    let (culprit, repaired) =
+                        (it.culprit.unwrap_or_default(), it.repaired.to_string());
+                    writer.row([
+                        page,
+                        it.rule,
+                        it.severity,
+                        it.message,
+                        &line,
+                        &column,
+                        culprit,
+                        &repaired,
+                    ])?;
+                }
+                writer.flush()
+            }
+        }
+    }
+
+    fn count(&mut self, audited: &Audited) {
+        *(if audited.is_page { &mut self.pages } else { &mut self.fragments }) += 1;
+        for finding in audited.report.findings() {
+            self.findings[finding.severity as usize] += 1;
+            if !finding.repaired && self.threshold.is_some_and(|least| finding.severity >= least) {
+                self.exit = Exit::Findings;
+            }
+        }
+    }
+
+    pub(super) fn finish(mut self) -> anyhow::Result<Exit> {
+        match &mut self.printer {
+            Printer::Table(..) => tell(self.summary()),
+            Printer::Json(out) => out.flush()?,
+            Printer::Csv(writer) => writer.flush()?,
+        }
+        if self.unreadable > 0 {
+            bail!("{} could not be read", counted(self.unreadable, "target"));
+        }
+        Ok(self.exit)
+    }
+
+    fn summary(&self) -> String {
+        let counts = self.findings.iter().zip(Severity::ALL).rev().filter(|(count, _)| **count > 0);
+        let counts: Vec<_> =
+            counts.map(|(&count, severity)| format!("{} {severity}", number(count))).collect();
+        let found = if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") };
+        let mut summary = format!("Checked {}: {found}.", counted(self.pages, "page"));
+        if self.fragments > 0 {
+            summary += &format!(
+                " Passed over {} with no HTML document in it.",
+                counted(self.fragments, "target")
+            );
+        }
+        summary
+    }
+}
+
+impl<'a> FindingJson<'a> {
+    fn new(finding: &'a Finding, place: Option<&Place>) -> Self {
+        Self {
+            rule: finding.rule.name(),
+            severity: finding.severity.name(),
+            message: &finding.message,
+            line: place.map(|it| it.line),
+            column: place.map(|it| it.column),
+            culprit: finding.culprit(),
+            repaired: finding.repaired,
+        }
+    }
+}
+
+fn diagnostic<'a>(name: &'a str, finding: &'a Finding, place: Option<&Place>) -> Group<'a> {
+    let level = match finding.severity {
+        Severity::High => Level::ERROR,
+        Severity::Medium => Level::WARNING,
+        Severity::Low | Severity::Info => Level::NOTE,
+    };
+    let title = level.with_name(finding.severity.name()).primary_title(plain(&finding.message));
+    let mut group = Group::with_title(title.id(finding.rule.name()));
+    group = match place.zip(finding.excerpt.as_ref()) {
+        Some((place, Excerpt { before, marked, after })) => {
+            let ends_head =
+                finding.rule == RuleId::META_OUTSIDE_HEAD && finding.message.ends_with("early");
+            let mark = AnnotationKind::Primary
+                .span(before.len()..before.len() + marked.len())
+                .label(ends_head.then_some("the head ends here"));
+            let line = Snippet::source([before, marked, after].map(String::as_str).concat());
+            group
+                .element(Origin::path(name).line(place.line).char_column(place.column))
+                .element(line.line_start(place.line).annotation(mark))
+        }
+        None => group.element(Origin::path(name)),
+    };
+    if finding.repaired {
+        group.element(Level::NOTE.message("repaired in the output"))
+    } else {
+        group.element(Level::HELP.message(remedy(finding.rule)))
+    }
+}

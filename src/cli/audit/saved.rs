@@ -1,0 +1,100 @@
+//! A page as it was saved, in whatever charset.
+
+use std::io::{self, Read};
+
+use anyhow::ensure;
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::html::{Edit, Splice};
+
+const MAX_FILE: usize = 64 << 20;
+
+pub(super) struct Saved {
+    bytes: Vec<u8>,
+    /// For a charset in which markup is not ASCII.
+    converted: Option<Converted>,
+}
+
+struct Converted {
+    charset: &'static Encoding,
+    /// The length of the file's own byte order mark.
+    mark: usize,
+    text: String,
+}
+
+impl Saved {
+    pub(super) fn read(source: impl Read) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        source.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes)?;
+        let refuse = |cause| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        let (charset, mark) = match bytes[..] {
+            _ if bytes.len() > MAX_FILE => return refuse("it is larger than 64 MiB"),
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'P', b'K', 3, 4, ..] => {
+                return refuse("it is compressed; unpack it first");
+            }
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+                return refuse("it is UTF-32, which browsers do not read; save it as UTF-8");
+            }
+            [0xff, 0xfe, ..] => (UTF_16LE, 2),
+            [0xfe, 0xff, ..] => (UTF_16BE, 2),
+            [1..=255, 0, 1..=255, 0, ..] => (UTF_16LE, 0),
+            [0, 1..=255, 0, 1..=255, ..] => (UTF_16BE, 0),
+            _ if is_iso_2022_jp(&bytes) => (ISO_2022_JP, 0),
+            _ => return Ok(Self { bytes, converted: None }),
+        };
+        let text = charset.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
+        // The reader takes one mark off, so a second one stays the stray character that it is.
+        let text = format!("\u{feff}{text}");
+        Ok(Self { bytes, converted: Some(Converted { charset, mark, text }) })
+    }
+
+    /// The page in a charset that is compatible with ASCII.
+    pub(super) fn markup(&self) -> &[u8] {
+        self.converted.as_ref().map_or(&self.bytes, |it| it.text.as_bytes())
+    }
+
+    /// The charset of [`markup`](Self::markup), if the page's own tag no longer tells.
+    pub(super) fn charset(&self) -> Option<&'static Encoding> {
+        self.converted.as_ref().map(|_| UTF_8)
+    }
+
+    /// Where an offset of [`markup`](Self::markup) is in the file.
+    pub(super) fn offset_in_file(&self, offset: usize) -> usize {
+        let Some(converted) = &self.converted else { return offset };
+        let before = converted.text.get('\u{feff}'.len_utf8()..offset).unwrap_or_default();
+        converted.mark + converted.encode(before).len()
+    }
+
+    /// The file with edits to [`markup`](Self::markup) applied, still in its own charset.
+    pub(super) fn edited(&self, mut edits: Vec<Edit>) -> anyhow::Result<Vec<u8>> {
+        if let Some(converted) = &self.converted {
+            ensure!(
+                edits.is_empty() || converted.charset != ISO_2022_JP,
+                "--fix cannot edit a file in ISO-2022-JP; save it as UTF-8"
+            );
+            for Edit { range, bytes } in &mut edits {
+                *range = self.offset_in_file(range.start)..self.offset_in_file(range.end);
+                *bytes = converted.encode(&String::from_utf8_lossy(bytes)).into();
+            }
+        }
+        Ok(Splice::apply(edits, &self.bytes))
+    }
+}
+
+impl Converted {
+    fn encode(&self, text: &str) -> Vec<u8> {
+        match self.charset {
+            it if it == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            it if it == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            it => it.encode(text).0.into_owned(),
+        }
+    }
+}
+
+/// The charset is seven-bit, and a page in it must say so early on.
+fn is_iso_2022_jp(bytes: &[u8]) -> bool {
+    let names = |label: &[u8]| {
+        bytes.windows(label.len()).take(1024).any(|it| it.eq_ignore_ascii_case(label))
+    };
+    (names(b"iso-2022-jp") || names(b"csiso2022jp")) && bytes.is_ascii()
+}
