@@ -6,7 +6,9 @@ import socket
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from support import ALIAS, SITE
+import pytest
+
+from support import ALIAS, HOST, SITE
 from support.canonry import Proxy, Serve
 from support.certificates import Authority
 from support.load import Load, h2load
@@ -60,6 +62,18 @@ def test_a_killed_origin_gives_502_and_then_recovers(serve: Serve, origin: Stati
     assert "wrong body" not in load.failures
     assert proxy.metric("canonry_origin_errors_total") >= 200
     assert "refused" in str(proxy.complaints())
+
+
+@pytest.mark.parametrize(("host", "status"), [(HOST, 200), (ALIAS, 308)])
+def test_an_early_answer_to_a_post_does_not_cost_the_next_request(
+    serve: Serve, origin: StaticOrigin, host: str, status: int
+) -> None:
+    def post(visitor: Visitor) -> int:
+        """Head and body are written apart, and neither nginx nor a redirect waits for the body."""
+        return visitor.submit(f"https://{host}/form", {"field": "value"}).status
+
+    with Load(serve(origin.policy).visitor, post) as load:
+        assert load.let_pass(1000) == {status}
 
 
 def test_sigterm_lets_a_slow_page_finish(serve: Serve, lab: Lab) -> None:

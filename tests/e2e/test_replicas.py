@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support import LOOPBACK, SITE
+from support import LOOPBACK, ROOT, SITE
 from support.canonry import Proxy, Serve, canonry, json_lines
 from support.certificates import Authority
 from support.load import Load, Outcome, home_page
@@ -10,7 +10,7 @@ from support.nginx import StaticOrigin
 from support.process import Process, free_port
 from support.visitor import Visitor
 
-SHIPPED = Path(__file__).parents[2] / "deploy" / "haproxy" / "haproxy.cfg"
+SHIPPED = ROOT / "deploy" / "haproxy" / "haproxy.cfg"
 
 
 def test_restarts_in_turn_fail_no_request_and_findings_merge(

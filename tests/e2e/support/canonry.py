@@ -114,10 +114,13 @@ class Proxy(Process):
     def admin_url(self, path: str) -> str:
         return f"http://{LOOPBACK}:{self.ports['admin']}{path}"
 
+    def metrics(self) -> str:
+        with Visitor(self.ports["admin"]) as visitor:
+            return visitor.get(self.admin_url("/metrics")).text
+
     def metric(self, name: str) -> float:
         """The sum of the samples that start with `name`, which may include labels."""
-        with Visitor(self.ports["admin"]) as visitor:
-            lines = visitor.get(self.admin_url("/metrics")).text.splitlines()
+        lines = self.metrics().splitlines()
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(name))
 
 

@@ -45,10 +45,12 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
-def output_of(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
+def output_of(
+    *command: str | Path, env: Mapping[str, str] | None = None, seconds: int = 120
+) -> str:
     """The stdout of a command that must succeed."""
     done = subprocess.run(
-        command, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=120
+        command, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=seconds
     )
     assert done.returncode == 0, f"{command[0]}: {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout
