@@ -101,7 +101,7 @@ pub(crate) struct Facts {
     pub(crate) culprit: Option<Culprit>,
     /// The author's `<body>` or `<frameset>` tag.
     pub(crate) body: Option<Range<usize>>,
-    /// The author's first `</head>`, whether or not it counted.
+    /// The author's first `</head>` before that, whether or not it counted.
     pub(crate) head_end_tag: Option<usize>,
     /// Where a new tag lands in the head.
     pub(crate) insertion_point: usize,

@@ -154,7 +154,7 @@ impl Head {
             None => {
                 self.open.end(name);
                 match name.as_bytes() {
-                    b"head" => {
+                    b"head" if self.facts.body.is_none() => {
                         self.facts.head_end_tag.get_or_insert(span.start);
                         self.allow_insertion(span.start);
                         if self.mode == Mode::InHead {

@@ -35,7 +35,7 @@ impl Sieve {
             let window = &source[start..source.len().min(start + MAX_TAG)];
             let Some(end) = Tag::at(window, 0).end() else {
                 self.waiting_since = Some(source.len());
-                return window.len() == MAX_TAG;
+                return complete || window.len() == MAX_TAG;
             };
             // Another tag may start inside this one, if this one is really script text.
             let nested = window[1..end].contains(&b'<');

@@ -12,7 +12,7 @@ mod link;
 mod pipeline;
 mod request;
 #[cfg(all(test, feature = "cli"))]
-pub(crate) mod tests;
+mod tests;
 
 pub(crate) use audit::{Audit, Audited, ClosedBy, Link, Metadata, Place};
 pub(crate) use headers::strip_digests;

@@ -22,6 +22,8 @@ mod quote;
 mod registry;
 mod robots;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod url_not_plain;
 
 pub(crate) use mend::{Plan, plan};

@@ -88,7 +88,11 @@ fn blame_text(document: Document<'_>, span: Range<usize>) -> Blame {
         return Blame { phrase: name.to_owned(), signature: name.to_owned(), span };
     }
     let quoted = shorten(&mask(&text), MAX_TEXT);
-    Blame { phrase: format!("the text \"{quoted}\""), signature: generalize(&quoted), span }
+    Blame {
+        phrase: format!("the text \"{quoted}\""),
+        signature: shorten(&generalize(&mask(&text)), MAX_TEXT),
+        span,
+    }
 }
 
 /// The text of a PHP diagnostic that starts at the culprit, with or without PHP's own markup.

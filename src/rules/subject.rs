@@ -77,10 +77,9 @@ impl Target {
         if self.is_known == other.is_known {
             return self.key == other.key;
         }
-        // The unknown address could make them equal, unless both have a whole path.
-        let (known, unknown) = if self.is_known { (self, other) } else { (other, self) };
-        let tail = unknown.key.strip_prefix(NOWHERE).unwrap_or_default();
-        known.key.ends_with(tail)
+        // One of them has no known host, so the paths must decide.
+        self.url[Position::BeforePath..Position::AfterQuery]
+            == other.url[Position::BeforePath..Position::AfterQuery]
     }
 }
 

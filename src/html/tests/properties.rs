@@ -1,0 +1,66 @@
+use proptest::prelude::*;
+
+use super::documents::{chunk_sizes, seeded, soup, untidy};
+use super::oracle::Verdict;
+use super::{PROXY, facts, feed, metadata, read};
+use crate::html::{Scope, Tracker};
+
+const PROBE: &str = "<link rel=alternate hreflang=x href=probe>";
+
+fn probe_lands_in_head(html: &str, at: usize) -> bool {
+    Verdict::of([&html[..at], PROBE, &html[at..]].concat()).in_head("hreflang").contains(&"probe")
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn metadata_is_where_html5ever_puts_it(html in untidy()) {
+        let (mut found, mut expected) = (metadata(&read(&html)), Verdict::of(&html).metadata);
+        // Tables move misplaced elements ahead of themselves.
+        found.sort();
+        expected.sort();
+        prop_assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn the_head_ends_where_html5ever_says(html in soup()) {
+        let tracker = read(&html);
+        let document = tracker.document();
+        if document.obstacle().is_some() {
+            prop_assert!(html.contains("<template>"));
+            return Ok(());
+        }
+        let (mut found, mut expected) = (metadata(&tracker), Verdict::of(&html).metadata);
+        found.retain(|it| it.2);
+        expected.retain(|it| it.2);
+        prop_assert_eq!(found, expected);
+        prop_assert!(probe_lands_in_head(&html, document.insertion_point));
+        if let Some(culprit) = &document.culprit {
+            prop_assert!(probe_lands_in_head(&html, culprit.span.start));
+            prop_assert!(!probe_lands_in_head(&html, culprit.span.end));
+        }
+    }
+
+    #[test]
+    fn neither_chunking_nor_the_fast_path_changes_the_facts(
+        html in prop_oneof![untidy(), soup()],
+        sizes in chunk_sizes(),
+        scope in prop_oneof![Just(Scope::Everything), Just(PROXY)],
+    ) {
+        let read = |tracker, sizes: &[usize]| facts(&feed(tracker, html.as_bytes(), sizes));
+        let new = || Tracker::new(scope, None);
+        let reference = read(new().without_fast_path(), &[usize::MAX]);
+        prop_assert_eq!(&read(new(), &[usize::MAX]), &reference);
+        prop_assert_eq!(&read(new(), &sizes), &reference);
+        prop_assert_eq!(&read(new().without_fast_path(), &sizes), &reference);
+    }
+
+    #[test]
+    fn the_sieve_misses_no_tag(body in soup(), padding in 0..200usize, sizes in chunk_sizes()) {
+        let html = format!("<html><body>{}{body}{}", "x".repeat(padding), "y".repeat(padding));
+        let read = |tracker, sizes: &[usize]| facts(&feed(tracker, html.as_bytes(), sizes));
+        let new = || Tracker::new(PROXY, None);
+        prop_assert_eq!(read(new(), &sizes), read(new().without_fast_path(), &[usize::MAX]));
+    }
+}
