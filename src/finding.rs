@@ -92,6 +92,18 @@ rules! {
     URL_NOT_PLAIN "URL-NOT-PLAIN" Info,
 }
 
+/// The rules about links, which only a crawl can apply. The proxy never raises them.
+#[cfg(feature = "html")]
+impl RuleId {
+    pub(crate) const REDIRECT_CHAIN: Self =
+        Self { name: "REDIRECT-CHAIN", severity: Severity::Medium };
+    pub(crate) const SITEMAP_REDIRECTS: Self =
+        Self { name: "SITEMAP-REDIRECTS", severity: Severity::Medium };
+    pub(crate) const LINK_REDIRECTS: Self =
+        Self { name: "LINK-REDIRECTS", severity: Severity::Low };
+    pub(crate) const LINK_BROKEN: Self = Self { name: "LINK-BROKEN", severity: Severity::Low };
+}
+
 impl RuleId {
     /// The rule's name, which never changes.
     pub fn name(self) -> &'static str {

@@ -15,6 +15,8 @@ mod client;
 mod coding;
 #[cfg(feature = "cli")]
 mod config;
+#[cfg(feature = "cli")]
+mod crawl;
 mod finding;
 #[cfg(feature = "html")]
 mod html;

@@ -1,6 +1,7 @@
 //! The admin listener: health, metrics and the dashboard.
 
 mod auth;
+mod dashboard;
 mod routes;
 
 pub(crate) use routes::{Proxy, serve};

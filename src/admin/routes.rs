@@ -15,7 +15,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use super::auth;
+use super::{auth, dashboard};
 use crate::layer::scheme;
 use crate::policy::{Policy, Target};
 
@@ -99,8 +99,7 @@ async fn route(request: Request<()>, proxy: &dyn Proxy, on_loopback: bool) -> Re
             let permit = RENDERS.acquire().await;
             let render = move || {
                 let _permit = permit;
-                let _ = (database, policies, request);
-                None::<Response<Bytes>> // DASHBOARD
+                dashboard::respond(database.as_deref(), &policies, request.uri())
             };
             match tokio::task::spawn_blocking(render).await {
                 Ok(page) => page.unwrap_or_else(|| text(StatusCode::NOT_FOUND, "not found\n")),

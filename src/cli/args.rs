@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use super::{audit, check, demo, explain, generate, normalize, serve};
+use super::{audit, check, demo, explain, generate, init, normalize, probe, report, serve};
 use crate::config::{self, Config, Purpose};
+use crate::finding::Severity;
 
 /// Gives every page of a site one URL.
 #[derive(Parser)]
@@ -25,6 +26,12 @@ pub(super) enum Command {
     Serve(serve::Args),
     /// Run the proxy before a small built-in site with planted faults
     Demo(demo::Args),
+    /// Write a commented policy file, from flags or from asking the origin
+    Init(init::Args),
+    /// Ask the real origin whether the policy is safe for it
+    Probe(probe::Args),
+    /// Show what the running proxy has found
+    Report(report::Args),
     /// Validate a policy file exactly as `serve` does, without opening a socket
     Check(check::Args),
     /// Show what `serve` decides for a request, and which step changed what
@@ -50,6 +57,29 @@ pub(super) enum LineFormat {
     Text,
     /// One object per line
     Json,
+}
+
+/// The least severity that makes the exit status 1.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum FailOn {
+    Info,
+    Low,
+    Medium,
+    High,
+    #[value(alias = "none")]
+    Never,
+}
+
+impl FailOn {
+    pub(super) fn covers(self, severity: Severity) -> bool {
+        match self {
+            Self::Info => true,
+            Self::Low => severity >= Severity::Low,
+            Self::Medium => severity >= Severity::Medium,
+            Self::High => severity >= Severity::High,
+            Self::Never => false,
+        }
+    }
 }
 
 /// Loads a policy file and prints its warnings.

@@ -7,8 +7,12 @@ mod demo;
 mod exit;
 mod explain;
 mod generate;
+mod init;
 mod input;
 mod normalize;
+mod probe;
+mod report;
+mod request;
 mod serve;
 
 use std::process::ExitCode;
@@ -23,6 +27,9 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Probe(args) => probe::run(args),
+        Command::Report(args) => report::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Normalize(args) => normalize::run(args),

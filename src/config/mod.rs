@@ -7,7 +7,7 @@ mod model;
 pub(crate) mod pem;
 mod schema;
 mod site;
-mod text;
+pub(crate) mod text;
 mod validate;
 
 pub(crate) use diagnostic::ConfigError;

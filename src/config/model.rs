@@ -75,6 +75,12 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// Whether `url` has this server's own host and port.
+    pub(crate) fn is_named_by(&self, url: &url::Url) -> bool {
+        matches!(&self.address, Address::Tcp(own)
+            if url.host_str() == Some(&own.host) && url.port_or_known_default() == Some(own.port))
+    }
+
     /// A server at `address`, with the defaults.
     pub(crate) fn at(address: Address) -> Self {
         Self {

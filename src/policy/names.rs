@@ -106,6 +106,12 @@ impl NameSet {
         set
     }
 
+    /// Each exact name, and for each glob a name that it matches.
+    pub(super) fn examples(&self) -> impl Iterator<Item = String> {
+        let globs = self.globs.iter().map(|(_, glob)| glob.pattern().replace('*', "id"));
+        self.exact.iter().cloned().chain(globs)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.exact.is_empty() && self.globs.is_empty()
     }

@@ -93,6 +93,11 @@ impl<'a> Settings<'a> {
         self.remove.contains(name) && !self.content.contains(name)
     }
 
+    /// A name for each entry of the list of removed parameters.
+    pub(crate) fn removed_names(self) -> impl Iterator<Item = String> {
+        self.remove.examples().filter(move |name| self.removes(name))
+    }
+
     /// Whether a parameter stays out of the canonical URL.
     pub(crate) fn ignores(self, name: &str) -> bool {
         self.ignore.contains(name) && !self.content.contains(name)

@@ -5,16 +5,25 @@ use std::time::Duration;
 
 /// `text` with anything that could steer a terminal, or reorder a line, spelled out as an escape.
 pub(crate) fn plain(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}')
-    };
-    if !text.contains(is_active) {
+    spell_out(text, is_unseen)
+}
+
+/// Like [`plain`], for source code, whose line breaks and tabs stay.
+pub(crate) fn source(text: &str) -> Cow<'_, str> {
+    spell_out(text, |c| is_unseen(c) && !matches!(c, '\n' | '\r' | '\t'))
+}
+
+fn is_unseen(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}')
+}
+
+fn spell_out(text: &str, needs_it: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&needs_it) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if needs_it(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown.into()
 }

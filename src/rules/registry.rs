@@ -81,6 +81,12 @@ pub(crate) fn remedy(id: RuleId) -> &'static str {
     match id {
         RuleId::CANONICAL_TARGET_BROKEN => "Name a URL that answers 200 and may be indexed.",
         RuleId::CANONICAL_CHAIN => "Name the URL at the end of the chain directly.",
+        RuleId::REDIRECT_CHAIN => "Make the first redirect lead straight to the last URL.",
+        RuleId::SITEMAP_REDIRECTS => "List the final URL in the sitemap.",
+        RuleId::LINK_REDIRECTS => "Link to the final URL.",
+        RuleId::LINK_BROKEN => {
+            "Mend or remove the link, or redirect the URL to the page that replaced it."
+        }
         RuleId::ORIGIN_REDIRECT_LOOP => {
             "Make the origin's own address and slash settings agree with the policy, and have it trust X-Forwarded-Proto."
         }

@@ -19,6 +19,6 @@ mod timestamp;
 mod writer;
 
 pub(crate) use error::StoreError;
-pub(crate) use query::{Filter, Reader, RedirectRow, RedirectTotal, Row, State};
+pub(crate) use query::{Filter, Reader, RedirectRow, RedirectTotal, Referrer, Row, State};
 pub(crate) use recorder::{Recorder, Redirect};
 pub(crate) use timestamp::Timestamp;

@@ -128,6 +128,12 @@ impl Reader {
         self.collect(ROWS, filter.for_findings(), &order, read_row)
     }
 
+    /// When the oldest finding was first seen.
+    pub(crate) fn earliest(&self, filter: &Filter) -> Result<Option<Timestamp>> {
+        let select = "SELECT min(first_seen) FROM findings JOIN pages ON pages.id = page";
+        Ok(self.collect(select, filter.for_findings(), "", |row| row.get(0))?.pop().flatten())
+    }
+
     /// Visits each finding's severity, and when it began and was resolved.
     pub(crate) fn each_span(
         &self,

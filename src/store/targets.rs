@@ -9,18 +9,19 @@ use crate::normalize::normalize_url;
 
 /// The spelling under which a URL is looked up: normalized, and without its fragment.
 pub(crate) fn key(url: &str) -> String {
-    Url::parse(url).map_or_else(|_| url.to_owned(), key_of)
+    Url::parse(url).map_or_else(|_| url.to_owned(), |url| key_of(&url))
 }
 
 /// The key of where a `Location` sent for `url` leads.
 pub(crate) fn location_key(url: &str, location: &str) -> String {
     let joined = Url::parse(url).and_then(|base| base.join(location));
-    joined.map_or_else(|_| location.to_owned(), key_of)
+    joined.map_or_else(|_| location.to_owned(), |url| key_of(&url))
 }
 
-fn key_of(mut url: Url) -> String {
-    url.set_fragment(None);
-    normalize_url(&url)
+pub(crate) fn key_of(url: &Url) -> String {
+    let mut key = normalize_url(url);
+    key.truncate(key.find('#').unwrap_or(key.len()));
+    key
 }
 
 /// Whether a status says something about the URL, and not only about one client's request.

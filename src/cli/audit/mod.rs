@@ -1,6 +1,7 @@
 //! `canonry audit`: checks pages outside of live traffic.
 
 mod files;
+mod live;
 mod output;
 mod saved;
 
@@ -11,16 +12,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use url::Url;
 
-use self::output::{FailOn, Format, Output};
-use super::args::load;
+use self::live::{Live, LiveArgs};
+use self::output::{Format, Output};
+use super::args::{FailOn, load};
 use super::exit::Exit;
 use crate::config::{Purpose, Site};
 use crate::policy::Policy;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// HTML files, folders of them, or `-` for standard input
-    #[arg(value_name = "TARGET", required = true)]
+    /// HTML files, folders of them, URLs, lists of URLs (text or CSV), or `-` for standard input
+    #[arg(value_name = "TARGET", required_unless_present_any = ["crawl", "sitemap"])]
     targets: Vec<OsString>,
     /// A policy file, to compare canonicals with. A folder is then taken for the site's root
     #[arg(short, long, value_name = "FILE")]
@@ -37,13 +39,18 @@ pub(super) struct Args {
     /// Print one file as `repair` would serve it, and its findings on standard error
     #[arg(long)]
     fix: bool,
+    #[command(flatten)]
+    live: LiveArgs,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = args.config.as_deref().map(|path| load(path, Purpose::Inspect)).transpose()?;
-    let sites = config.map(|config| config.sites).unwrap_or_default();
+    let sites = config.as_ref().map_or(&[][..], |config| &config.sites);
+    if args.targets.is_empty() && sites.is_empty() {
+        bail!("name a site by its URL, or give its policy file with --config");
+    }
     let files =
-        files::Files { policy: policy_for(&sites, args.url.as_ref())?, url: args.url.as_ref() };
+        files::Files { policy: policy_for(sites, args.url.as_ref())?, url: args.url.as_ref() };
     if args.targets.len() > 1 && (args.fix || args.url.is_some()) {
         bail!("{} takes one target at a time", if args.fix { "--fix" } else { "--url" });
     }
@@ -52,13 +59,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     } else {
         Output::new(io::stdout(), args.format, args.fail_on)?
     };
+    let mut live = Live::new(&args.live, config.as_ref());
+    if args.targets.is_empty() {
+        live.take_configured(&mut output);
+    }
     for target in &args.targets {
         if args.fix {
             files.fix(Path::new(target), &mut output)?;
-        } else {
+        } else if args.url.is_some() || !live.take(Path::new(target), &mut output) {
             files.audit(Path::new(target), &mut output)?;
         }
     }
+    live.audit(&mut output)?;
     output.finish()
 }
 

@@ -8,6 +8,7 @@ use anyhow::bail;
 use clap::ValueEnum;
 use serde::Serialize;
 
+use crate::cli::args::FailOn;
 use crate::cli::exit::{Exit, tell};
 use crate::finding::{Excerpt, Finding, RuleId, Severity};
 use crate::page::{Audited, ClosedBy, Metadata, Place};
@@ -29,16 +30,6 @@ pub(super) enum Format {
     Csv,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum FailOn {
-    Info,
-    Low,
-    Medium,
-    High,
-    #[value(alias = "none")]
-    Never,
-}
-
 type Stream = BufWriter<Box<dyn Write>>;
 
 enum Printer {
@@ -49,7 +40,7 @@ enum Printer {
 
 pub(super) struct Output {
     printer: Printer,
-    threshold: Option<Severity>,
+    fail_on: FailOn,
     exit: Exit,
     pages: u64,
     fragments: u64,
@@ -99,16 +90,9 @@ impl Output {
                 Printer::Csv(Box::new(writer))
             }
         };
-        let threshold = match fail_on {
-            FailOn::Info => Some(Severity::Info),
-            FailOn::Low => Some(Severity::Low),
-            FailOn::Medium => Some(Severity::Medium),
-            FailOn::High => Some(Severity::High),
-            FailOn::Never => None,
-        };
         Ok(Self {
             printer,
-            threshold,
+            fail_on,
             exit: Exit::Clean,
             pages: 0,
             fragments: 0,
@@ -130,6 +114,12 @@ impl Output {
     pub(super) fn unreadable(&mut self, name: &str, cause: impl Display) {
         self.unreadable += 1;
         tell(plain(&format!("error: cannot read {name}: {cause}")));
+    }
+
+    /// Names a line of a list that holds no usable URL.
+    pub(super) fn bad_line(&mut self, file: &str, line: u64, cause: impl Display) {
+        self.exit = Exit::Findings;
+        tell(plain(&format!("{file}: line {line}: {cause}")));
     }
 
     fn print(&mut self, page: &str, file: Option<&str>, audited: &Audited) -> io::Result<()> {
@@ -179,10 +169,11 @@ impl Output {
     }
 
     fn count(&mut self, audited: &Audited) {
-        *(if audited.is_page { &mut self.pages } else { &mut self.fragments }) += 1;
+        self.pages += u64::from(audited.is_page);
+        self.fragments += u64::from(!audited.is_page && audited.report.findings().is_empty());
         for finding in audited.report.findings() {
             self.findings[finding.severity as usize] += 1;
-            if !finding.repaired && self.threshold.is_some_and(|least| finding.severity >= least) {
+            if !finding.repaired && self.fail_on.covers(finding.severity) {
                 self.exit = Exit::Findings;
             }
         }

@@ -1,0 +1,72 @@
+//! The page that explains any URL with the running policies.
+
+use askama::Template;
+use http::Method;
+use url::Url;
+
+use super::frame::{Frame, ICON, SECTIONS};
+use crate::policy::{Action, Decision, Policy, Trace};
+use crate::report::text;
+
+const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
+#[derive(Template)]
+#[template(path = "explain.html", config = "src/askama.toml")]
+pub(super) struct Explain<'a> {
+    frame: &'a Frame<'a>,
+    answer: Option<Answer>,
+}
+
+struct Answer {
+    url: String,
+    decision: Decision,
+    trace: Trace,
+}
+
+impl<'a> Explain<'a> {
+    pub(super) fn new(frame: &'a Frame<'a>) -> Self {
+        let method = frame.params.get("method").parse().unwrap_or(Method::GET);
+        Self { frame, answer: Answer::of(frame.policies, &method, frame.params.get("url").trim()) }
+    }
+
+    fn methods() -> impl Iterator<Item = (&'static str, &'static str)> {
+        METHODS.into_iter().zip(METHODS)
+    }
+
+    fn example(&self) -> String {
+        let host = self.frame.policies.first().map_or("example.com", Policy::authority);
+        format!("http://{host}/about?utm_source=news")
+    }
+}
+
+impl Answer {
+    /// A path alone is taken to be on the first site, and a URL without a scheme to be http.
+    fn of(policies: &[Policy], method: &Method, typed: &str) -> Option<Self> {
+        let first = policies.first().filter(|_| !typed.is_empty())?;
+        let before_path = typed.split(['/', '?']).next().unwrap_or_default();
+        let url = match before_path {
+            "" => format!("{}{typed}", first.origin()),
+            scheme if scheme.ends_with(':') => typed.to_owned(),
+            _ => format!("http://{typed}"),
+        };
+        let parsed = Url::parse(&url).ok();
+        let host = parsed.as_ref().and_then(Url::host_str);
+        let policy = (policies.iter().find(|policy| Some(policy.host()) == host))
+            .or_else(|| policies.iter().find(|it| parsed.as_ref().is_some_and(|url| it.owns(url))))
+            .unwrap_or(first);
+        // An address bar shows spaces and Unicode that the browser escapes before sending.
+        let is_as_shown = !url.is_ascii() || url.contains(' ');
+        let url = parsed.filter(|_| is_as_shown).map_or(url, String::from);
+        let (decision, trace) = policy.explain(method, &url);
+        Some(Self { url, decision, trace })
+    }
+
+    /// The class that colours the verdict.
+    fn tone(&self) -> &'static str {
+        match self.decision.action() {
+            Action::Pass => "good",
+            Action::Redirect => "low",
+            Action::Reject => "high",
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Every URL that a crawl knows of: how it was found, how it answered, and what to ask next.
+
+use std::collections::{HashMap, VecDeque};
+
+use url::Url;
+
+use crate::store::targets::{self, Seen};
+
+/// How many of the pages that link to a URL are remembered.
+const MAX_REFERRERS: usize = 5;
+
+/// A URL's position in the frontier.
+pub(super) type Id = usize;
+
+/// Why a URL is asked for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    /// A canonical names it, so its answer matters and its own faults do not.
+    Target,
+    Page,
+}
+
+pub(super) enum State {
+    Queued,
+    Asked,
+    Answered(Seen),
+    /// By robots.txt.
+    Forbidden,
+    Failed,
+}
+
+pub(super) struct Node {
+    pub(super) url: String,
+    pub(super) role: Role,
+    pub(super) state: State,
+    /// Whether it answered with a page, and not some other file.
+    pub(super) is_page: bool,
+    /// Links followed to reach it.
+    pub(super) depth: u32,
+    /// Redirects followed since the last link.
+    pub(super) hops: u8,
+    pub(super) mentions: Mentions,
+}
+
+/// Where a URL was named.
+#[derive(Default)]
+pub(super) struct Mentions {
+    pub(super) by_user: bool,
+    pub(super) in_list: bool,
+    pub(super) in_sitemap: bool,
+    pub(super) links: u64,
+    pub(super) referrers: Vec<Id>,
+}
+
+impl Mentions {
+    pub(super) fn link_from(&mut self, page: Id) {
+        self.links += 1;
+        if self.referrers.len() < MAX_REFERRERS {
+            self.referrers.push(page);
+        }
+    }
+
+    pub(super) fn any(&self) -> bool {
+        self.by_user || self.in_list || self.in_sitemap || self.links > 0
+    }
+}
+
+pub(super) struct Frontier {
+    pub(super) nodes: Vec<Node>,
+    by_key: HashMap<String, Id>,
+    queue: VecDeque<Id>,
+    /// How many more pages may be admitted.
+    room: usize,
+}
+
+impl Frontier {
+    pub(super) fn new(max_pages: usize) -> Self {
+        Self { nodes: Vec::new(), by_key: HashMap::new(), queue: VecDeque::new(), room: max_pages }
+    }
+
+    pub(super) fn find(&self, key: &str) -> Option<Id> {
+        self.by_key.get(key).copied()
+    }
+
+    /// The URL's place, if it is already to be audited.
+    pub(super) fn page(&self, url: &Url) -> Option<Id> {
+        self.find(&targets::key_of(url)).filter(|&id| self.nodes[id].role == Role::Page)
+    }
+
+    /// Queues a page, unless the cap is reached.
+    pub(super) fn admit(&mut self, url: &Url, depth: u32) -> Option<Id> {
+        self.page(url).or_else(|| {
+            self.room = self.room.checked_sub(1)?;
+            Some(self.add(url, Role::Page, depth, 0))
+        })
+    }
+
+    /// Queues a URL beyond the cap: one that another page's verdict depends on.
+    pub(super) fn add(&mut self, url: &Url, role: Role, depth: u32, hops: u8) -> Id {
+        let next = self.nodes.len();
+        let id = *self.by_key.entry(targets::key_of(url)).or_insert(next);
+        if id == next {
+            let (url, mentions) = (url.to_string(), Mentions::default());
+            self.nodes.push(Node {
+                url,
+                role,
+                state: State::Queued,
+                is_page: false,
+                depth,
+                hops,
+                mentions,
+            });
+            self.queue.push_back(id);
+        }
+        let node = &mut self.nodes[id];
+        if role > node.role {
+            (node.role, node.depth) = (role, depth);
+            // Only its answer was kept, so it has to be read again.
+            if matches!(node.state, State::Answered(_)) {
+                node.state = State::Queued;
+                self.queue.push_back(id);
+            }
+        }
+        id
+    }
+
+    /// Moves a queued URL to the front.
+    pub(super) fn hurry(&mut self, id: Id) {
+        if matches!(self.nodes[id].state, State::Queued) {
+            self.queue.push_front(id);
+        }
+    }
+
+    /// The next URL to ask for, which counts as asked from now.
+    pub(super) fn next(&mut self) -> Option<Id> {
+        loop {
+            let id = self.queue.pop_front()?;
+            if matches!(self.nodes[id].state, State::Queued) {
+                self.nodes[id].state = State::Asked;
+                return Some(id);
+            }
+        }
+    }
+
+    pub(super) fn seen(&self, id: Id) -> Option<&Seen> {
+        match &self.nodes[id].state {
+            State::Answered(seen) => Some(seen),
+            _ => None,
+        }
+    }
+}
