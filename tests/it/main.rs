@@ -7,12 +7,14 @@
     reason = "helpers fail tests too"
 )]
 
+mod commands;
 mod fold;
 mod forwarding;
 mod limits;
 mod operation;
 mod origin_redirects;
 mod redirects;
+mod repository;
 mod streaming;
 mod support;
 mod tls;
