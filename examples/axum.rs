@@ -6,11 +6,11 @@
 //! curl http://127.0.0.1:3000/about/     # the page, with its canonical tag
 //! ```
 
+use axum::Router;
 use axum::response::Html;
 use axum::routing::get;
-use axum::{Router, ServiceExt, extract::Request};
 use canonry::{HtmlLayer, PageReport, Policy, RedirectLayer, SchemeSource};
-use tower_layer::Layer;
+use tower::Layer;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -27,14 +27,17 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("listening on {}/", policy.origin());
 
     let router = Router::new()
-        .route("/", get(async || Html("<!doctype html><title>Home</title><body><a href=/about/>About</a>")))
+        .route(
+            "/",
+            get(async || Html("<!doctype html><title>Home</title><body><a href=/about/>About</a>")),
+        )
         .route("/about/", get(async || Html("<!doctype html><title>About</title><body>About us")));
     let pages = HtmlLayer::new(policy.clone(), |report: &PageReport| {
         for finding in report.findings() {
             println!("{} {}: {}", finding.rule(), report.page(), finding.message());
         }
     });
-    // Around the router, not inside it with `Router::layer`: a variant matches no route.
+    // Around the whole router, since a variant matches none of its routes.
     let app = RedirectLayer::new(policy, SchemeSource::Http).layer(pages.layer(router));
-    Ok(axum::serve(listener, ServiceExt::<Request>::into_make_service(app)).await?)
+    Ok(axum::serve(listener, Router::new().fallback_service(app)).await?)
 }

@@ -31,7 +31,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
     let (sender, alerts) = sync_channel::<(String, Finding)>(100);
     let reader = std::thread::spawn(move || {
         for (page, finding) in alerts {
-            println!("{} on {page}, caused by {}", finding.rule(), finding.culprit().unwrap_or("?"));
+            println!(
+                "{} on {page}, caused by {}",
+                finding.rule(),
+                finding.culprit().unwrap_or("?")
+            );
         }
     });
 

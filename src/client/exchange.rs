@@ -19,7 +19,7 @@ use super::connect::Client;
 use super::error::ClientError;
 use super::link::{Link, poll_now};
 use super::pool;
-use super::upload::{Progress, Upload};
+use super::upload::{Progress, Upload, UploadFinished};
 
 /// After this, an origin is taken not to know `Expect: 100-continue`.
 const CONTINUE_WAIT: Duration = Duration::from_secs(1);
@@ -146,11 +146,14 @@ async fn exchange(
 }
 
 fn attach(
-    response: Response<Incoming>,
+    mut response: Response<Incoming>,
     link: Box<Link>,
     upload: Option<Arc<Progress>>,
     patience: Patience,
 ) -> Response<OriginBody> {
+    if upload.as_ref().is_some_and(|progress| progress.finished.load(Relaxed)) {
+        response.extensions_mut().insert(UploadFinished);
+    }
     let is_stream = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
         value
             .as_bytes()

@@ -18,3 +18,4 @@ pub(crate) use body::OriginBody;
 pub(crate) use connect::Client;
 pub(crate) use error::ClientError;
 pub(crate) use exchange::Patience;
+pub(crate) use upload::UploadFinished;

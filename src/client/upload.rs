@@ -17,9 +17,14 @@ pub(super) struct Progress {
     /// The origin would take more, and the client has not sent it.
     pub(super) awaits_client: AtomicBool,
     pub(super) failed: AtomicBool,
+    pub(super) finished: AtomicBool,
     /// The client asked for `100 Continue`, which reading its body would send, and the origin has not said so.
     pub(super) awaits_continue: AtomicBool,
 }
+
+/// On a response that came after the whole of its request's body was read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct UploadFinished;
 
 pub(super) struct Upload(pub(super) Option<(Incoming, Arc<Progress>)>);
 
@@ -36,7 +41,12 @@ impl Body for Upload {
         if progress.awaits_continue.load(Relaxed) {
             return Poll::Pending;
         }
-        let polled = Pin::new(body).poll_frame(cx);
+        let polled = Pin::new(&mut *body).poll_frame(cx);
+        let is_last = match &polled {
+            Poll::Ready(Some(Ok(frame))) => frame.is_trailers() || body.is_end_stream(),
+            polled => matches!(polled, Poll::Ready(None)),
+        };
+        progress.finished.store(is_last, Relaxed);
         progress.awaits_client.store(polled.is_pending(), Relaxed);
         progress.frames.fetch_add(polled.is_ready().into(), Relaxed);
         progress.failed.store(matches!(polled, Poll::Ready(Some(Err(_)))), Relaxed);

@@ -24,15 +24,21 @@ fn paths_get_one_spelling() {
 
 #[test]
 fn what_is_normal_is_borrowed() {
-    let is_borrowed = |text, case| matches!(percent::normalize(text, &percent::PATH, case), std::borrow::Cow::Borrowed(_));
+    let is_borrowed = |text, case| {
+        matches!(percent::normalize(text, &percent::PATH, case), std::borrow::Cow::Borrowed(_))
+    };
     assert!(is_borrowed("/a%C3%A9/b", HexCase::Upper) && is_borrowed("/a%c3%a9/b", HexCase::Lower));
-    assert!(!is_borrowed("/a%c3%A9/b", HexCase::Upper) && !is_borrowed("/a%c3%A9/b", HexCase::Lower));
+    assert!(
+        !is_borrowed("/a%c3%A9/b", HexCase::Upper) && !is_borrowed("/a%c3%A9/b", HexCase::Lower)
+    );
 }
 
 #[test]
 fn hex_case_is_told_from_letter_case() {
     assert!(percent::same_but_for_hex_case("/%c3%aFa", "/%C3%Afa"));
-    for (left, right) in [("/%c3a", "/%c3A"), ("/a", "/A"), ("/%az", "/%Az"), ("/%c3", "/%c4"), ("/a", "/ab")] {
+    for (left, right) in
+        [("/%c3a", "/%c3A"), ("/a", "/A"), ("/%az", "/%Az"), ("/%c3", "/%c4"), ("/a", "/ab")]
+    {
         assert!(!percent::same_but_for_hex_case(left, right), "{left} {right}");
     }
     assert!(!path::has_capitals("/a%C3%AFa") && path::has_capitals("/%C3A"));
@@ -61,7 +67,10 @@ fn authorities_are_read_strictly() {
         assert_eq!(Authority::parse(text), Ok(Authority { host: host.into(), port, trailing_dot }));
     }
     let too_long = format!("a{longest}");
-    for text in ["", ".", ".a", "a..", "a..b", "a:+1", "a:65536", "a:1:2", "u@a", "a b", "a/b", "a*b", "::1", "[x]", &too_long] {
+    for text in [
+        "", ".", ".a", "a..", "a..b", "a:+1", "a:65536", "a:1:2", "u@a", "a b", "a/b", "a*b",
+        "::1", "[x]", &too_long,
+    ] {
         assert!(Authority::parse(text).is_err(), "{text}");
     }
     assert_eq!(parents("a.b.c").collect::<Vec<_>>(), ["b.c", "c"]);
@@ -70,22 +79,34 @@ fn authorities_are_read_strictly() {
 #[test]
 fn whole_urls_keep_their_meaning() {
     for (url, normal) in [
-        ("HTTP://U:p@Example.test:80//a/%7e/?&b=%2c'&#%7e", "http://U:p@example.test//a/~/?&b=%2C%27&#%7e"),
+        (
+            "HTTP://U:p@Example.test:80//a/%7e/?&b=%2c'&#%7e",
+            "http://U:p@example.test//a/~/?&b=%2C%27&#%7e",
+        ),
         ("https://example.test.\\a?", "https://example.test./a?"),
         ("mailto:A%7e@example.test", "mailto:A%7e@example.test"),
         ("file:///a%7e", "file:///a%7e"),
     ] {
         assert_eq!(normalize(url).unwrap(), normal);
     }
-    assert_eq!(normalize("http://a b/").unwrap_err().to_string().split(':').next(), Some("not a URL"));
+    assert_eq!(
+        normalize("http://a b/").unwrap_err().to_string().split(':').next(),
+        Some("not a URL")
+    );
 }
 
 #[cfg(feature = "cli")]
 #[test]
 fn the_readable_form_hides_nothing() {
     for (url, iri) in [
-        ("https://xn--bcher-kva.test:8/ni%C3%B1o/%F0%90%8C%80?q=%C3%A9#%C3%A9", "https://bücher.test:8/niño/𐌀?q=é#é"),
-        ("https://a.test/%2F%20%E9%C3%E2%80%AE%C2%A0%C2%85", "https://a.test/%2F%20%E9%C3%E2%80%AE%C2%A0%C2%85"),
+        (
+            "https://xn--bcher-kva.test:8/ni%C3%B1o/%F0%90%8C%80?q=%C3%A9#%C3%A9",
+            "https://bücher.test:8/niño/𐌀?q=é#é",
+        ),
+        (
+            "https://a.test/%2F%20%E9%C3%E2%80%AE%C2%A0%C2%85",
+            "https://a.test/%2F%20%E9%C3%E2%80%AE%C2%A0%C2%85",
+        ),
         ("mailto:%C3%A9", "mailto:%C3%A9"),
     ] {
         assert_eq!(super::readable::readable(url), iri);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use http::header::{CACHE_CONTROL, CONNECTION, LOCATION};
 use http::{HeaderValue, Request, Response, StatusCode, Version};
+use http_body::Body as _;
 use hyper::body::Incoming;
 use tower_layer::Layer;
 use tower_service::Service;
@@ -14,7 +15,7 @@ use super::connection::InFlight;
 use super::journal::Journal;
 use super::observe::{Observed, Visit};
 use super::state::Live;
-use crate::client::{Client, ClientError, OriginBody};
+use crate::client::{Client, ClientError, OriginBody, UploadFinished};
 use crate::config::Config;
 use crate::finding::PageReport;
 use crate::layer::{
@@ -64,6 +65,7 @@ pub(super) async fn handle(
     let shared = &connection.shared;
     let live = shared.live.load_full();
     let mut visit = Visit::new(&request, &connection.peer, &live.config);
+    let has_body = !request.body().is_end_stream();
 
     let mut response =
         if let Err((status, cause)) = admit::admit(&mut request, &mut visit, connection, &live) {
@@ -90,7 +92,9 @@ pub(super) async fn handle(
 
     // After a malformed request, nothing more on its connection can be trusted to be in step.
     let is_malformed = matches!(visit.verdict, Verdict::Reject { status, .. } if status != StatusCode::MISDIRECTED_REQUEST);
-    let is_last = is_malformed || shared.drain.has_begun();
+    // hyper closes a connection whose request was not read to its end, and the client must know.
+    let is_early = has_body && response.extensions().get::<UploadFinished>().is_none();
+    let is_last = is_malformed || is_early || shared.drain.has_begun();
     if is_last
         && visit.version != Version::HTTP_2
         && response.status() != StatusCode::SWITCHING_PROTOCOLS

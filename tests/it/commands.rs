@@ -23,7 +23,8 @@ fn run(policy: &str, arguments: &[&str], stdin: impl AsRef<[u8]>) -> Run {
 
 /// The same text as editors really save it.
 fn as_saved(text: &str) -> [Vec<u8>; 6] {
-    let utf16 = |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    let utf16 =
+        |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
     [
         format!("\u{FEFF}{text}").into(),
         text.replace('\n', "\r\n").into(),
@@ -36,7 +37,8 @@ fn as_saved(text: &str) -> [Vec<u8>; 6] {
 
 #[test]
 fn check_reports_every_fault_with_its_place() {
-    let policy = POLICY.replace("trailing_slash", "trailing_slsh") + "\n[server]\nlisten = [\"80\"]\n\n[admin]\nlisten = \"0.0.0.0:9090\"\n\n[tls]\ncert = \"absent.pem\"\nkey = \"absent.key\"\n";
+    let policy = POLICY.replace("trailing_slash", "trailing_slsh")
+        + "\n[server]\nlisten = [\"80\"]\n\n[admin]\nlisten = \"0.0.0.0:9090\"\n\n[tls]\ncert = \"absent.pem\"\nkey = \"absent.key\"\n";
     let run = run(&policy, &["check"], "");
     assert_eq!((run.code, &*run.stdout), (2, ""));
     insta::assert_snapshot!(run.stderr);
@@ -47,7 +49,10 @@ fn check_warns_of_a_site_that_could_only_redirect() {
     let warned = run(POLICY, &["check"], "");
     assert_eq!((warned.code, warned.stderr.contains("server.trusted_proxies")), (0, true));
     let fine = run(&format!("{POLICY}[server]\ntrusted_proxies = ['::1']"), &["check"], "");
-    assert_eq!((fine.code, &*fine.stdout, &*fine.stderr), (0, "canonry.toml: ok, https://www.example.test\n", ""));
+    assert_eq!(
+        (fine.code, &*fine.stdout, &*fine.stderr),
+        (0, "canonry.toml: ok, https://www.example.test\n", "")
+    );
 }
 
 #[test]
@@ -61,54 +66,103 @@ fn check_refuses_what_serve_could_not_run() {
         (format!("{POLICY}[log]\naccess = 'absent/access.log'"), "log.access"),
         (format!("{POLICY}[limits]\nurl_bytes = '1MiB'"), "limits.url_bytes: is out of range"),
         (format!("include = ['absent.toml']\n{POLICY}"), "does not exist"),
-        (format!("include = ['other.toml']\n{POLICY}"), "xn--bcher-kva.test is already claimed by canonry.toml"),
+        (
+            format!("include = ['other.toml']\n{POLICY}"),
+            "xn--bcher-kva.test is already claimed by canonry.toml",
+        ),
         (format!("include = ['other.toml']\n{POLICY}"), "an included file describes one site only"),
     ] {
         let folder = folder(policy);
-        fs::write(folder.path().join("other.toml"), "site.url = 'http://BÜCHER.test'\norigin.url = 'http://a'\nlog.access = 'off'").unwrap();
+        fs::write(
+            folder.path().join("other.toml"),
+            "site.url = 'http://BÜCHER.test'\norigin.url = 'http://a'\nlog.access = 'off'",
+        )
+        .unwrap();
         for command in ["check", "serve"] {
             let run = canonry(folder.path(), &[command], "");
-            assert_eq!((run.code, run.stderr.contains(fault)), (2, true), "{fault}: {}", run.stderr);
+            assert_eq!(
+                (run.code, run.stderr.contains(fault)),
+                (2, true),
+                "{fault}: {}",
+                run.stderr
+            );
         }
     }
 }
 
 #[test]
 fn a_policy_works_however_it_was_saved() {
-    let explain = |policy| canonry(folder(policy).path(), &["explain", "--format", "json", "http://bücher.test/a"], "");
+    let explain = |policy| {
+        canonry(folder(policy).path(), &["explain", "--format", "json", "http://bücher.test/a"], "")
+    };
     let latin1_comment = [b"# caf\xe9\n", POLICY.as_bytes()].concat();
     for policy in as_saved(POLICY).into_iter().chain([latin1_comment]) {
         assert_eq!(explain(policy).json()[0]["location"], "https://www.example.test/a/");
     }
     let latin1_host = explain(POLICY.chars().map(|letter| letter as u8).collect());
-    assert_eq!((latin1_host.code, latin1_host.stderr.contains("canonry.toml:3: this line is not UTF-8")), (2, true));
+    assert_eq!(
+        (latin1_host.code, latin1_host.stderr.contains("canonry.toml:3: this line is not UTF-8")),
+        (2, true)
+    );
 }
 
 #[test]
 fn explain_shows_each_step() {
-    let run = run(POLICY, &["explain"], "http://bücher.test/%7ea/./b?gclid=1\n\nhttps://www.example.test/\nhttps://other.test/\n");
+    let run = run(
+        POLICY,
+        &["explain"],
+        "http://bücher.test/%7ea/./b?gclid=1\n\nhttps://www.example.test/\nhttps://other.test/\n",
+    );
     assert_eq!(run.code, 0);
     insta::assert_snapshot!(run.stdout);
 }
 
 #[test]
 fn explain_has_fixed_json_and_counts_bad_lines() {
-    let run = run(POLICY, &["explain", "--format", "json", "--method", "post", "http://www.example.test/a", "nonsense"], "");
+    let run = run(
+        POLICY,
+        &[
+            "explain",
+            "--format",
+            "json",
+            "--method",
+            "post",
+            "http://www.example.test/a",
+            "nonsense",
+        ],
+        "",
+    );
     let mut rows = run.json();
     rows[0]["steps"].take();
     let (location, canonical) = ("https://www.example.test/a", "https://www.example.test/a/");
-    assert_eq!(rows[0], json!({"url": "http://www.example.test/a", "action": "redirect", "status": 308, "location": location, "canonical": canonical, "steps": null}));
-    assert_eq!((&rows[1]["action"], &rows[1]["status"], &rows[1]["canonical"]), (&json!("reject"), &json!(400), &json!(null)));
+    assert_eq!(
+        rows[0],
+        json!({"url": "http://www.example.test/a", "action": "redirect", "status": 308, "location": location, "canonical": canonical, "steps": null})
+    );
+    assert_eq!(
+        (&rows[1]["action"], &rows[1]["status"], &rows[1]["canonical"]),
+        (&json!("reject"), &json!(400), &json!(null))
+    );
     assert_eq!((run.code, &*run.stderr), (1, "line 2: not an absolute http or https URL\n"));
 }
 
 #[test]
 fn normalize_keeps_one_line_per_line() {
-    let input = [&b"HTTP://A.test/%7e\n\nno url\n\xff\n"[..], &vec![b'a'; 2 << 20], b"\n  http://b.test  "].concat();
+    let input =
+        [&b"HTTP://A.test/%7e\n\nno url\n\xff\n"[..], &vec![b'a'; 2 << 20], b"\n  http://b.test  "]
+            .concat();
     let run = run("", &["normalize"], input);
     assert_eq!((run.code, &*run.stdout), (1, "http://a.test/~\n\n\n\n\nhttp://b.test/\n"));
-    let causes: Vec<_> = run.stderr.lines().map(|line| line.split([';', ':']).take(2).collect::<String>()).collect();
-    assert_eq!(causes, ["line 3 not an absolute URL", "line 4 the line is not UTF-8", "line 5 the line is longer than 1 MiB"]);
+    let causes: Vec<_> =
+        run.stderr.lines().map(|line| line.split([';', ':']).take(2).collect::<String>()).collect();
+    assert_eq!(
+        causes,
+        [
+            "line 3 not an absolute URL",
+            "line 4 the line is not UTF-8",
+            "line 5 the line is longer than 1 MiB"
+        ]
+    );
 }
 
 #[test]
@@ -134,8 +188,10 @@ impl Running {
         let mut command = Command::new(env!("CARGO_BIN_EXE_canonry"));
         command.args(arguments).current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut running = Self(command.spawn().unwrap(), folder);
-        let mut lines = BufReader::new(running.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        let address = lines.find_map(|line| line.split_once("kind=http address=")?.1.parse().ok()).unwrap();
+        let mut lines =
+            BufReader::new(running.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+        let address =
+            lines.find_map(|line| line.split_once("kind=http address=")?.1.parse().ok()).unwrap();
         (running, address)
     }
 }
@@ -150,20 +206,33 @@ impl Drop for Running {
 #[test]
 fn serve_takes_flags_in_place_of_a_file() {
     let origin = Origin::ok();
-    let flags = format!("serve --site https://www.example.test --origin {} --listen 127.0.0.1:0 --preset wordpress --trusted-proxy 127.0.0.1", origin.url());
+    let flags = format!(
+        "serve --site https://www.example.test --origin {} --listen 127.0.0.1:0 --preset wordpress --trusted-proxy 127.0.0.1",
+        origin.url()
+    );
     let (_running, address) = Running::start(&flags.split(' ').collect::<Vec<_>>());
     let get = |url| Socket::connect(address).ask(Proxy::head("GET", url, ""));
-    assert_eq!(get("http://example.test/post").outcome(), (301, Some("https://www.example.test/post/")));
+    assert_eq!(
+        get("http://example.test/post").outcome(),
+        (301, Some("https://www.example.test/post/"))
+    );
     assert_eq!(get("/post/").text(), "ok");
 }
 
 #[test]
 fn every_url_that_the_demo_suggests_works() {
     let (mut running, _) = Running::start(&["demo", "--listen", "127.0.0.1:0"]);
-    let advice = BufReader::new(running.0.stdout.take().unwrap()).lines().map(Result::unwrap).take_while(|line| !line.contains("Ctrl-C"));
+    let advice = BufReader::new(running.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.contains("Ctrl-C"));
     let statuses: Vec<_> = advice
         .filter_map(|line| Some(line[line.find("http://")?..].trim_end_matches('\'').to_owned()))
-        .map(|url| Socket::connect(url.split('/').nth(2).unwrap().parse().unwrap()).ask(Proxy::head("GET", &url, "")).status())
+        .map(|url| {
+            Socket::connect(url.split('/').nth(2).unwrap().parse().unwrap())
+                .ask(Proxy::head("GET", &url, ""))
+                .status()
+        })
         .collect();
     assert_eq!(statuses, [200, 301, 301, 200, 200, 200, 200]);
 }

@@ -145,6 +145,26 @@ fn the_origin_gets_one_framing_whatever_the_client_declared() {
 }
 
 #[test]
+fn an_answer_that_comes_before_the_body_announces_the_close() {
+    let origin = Origin::raw(|mut socket| {
+        let mut request = socket.head()?;
+        if request.target() == "/reads" {
+            socket.body(&mut request)?;
+        }
+        socket.write(reply(200, "connection: close", ""))
+    });
+    let proxy = Proxy::start(&origin, "");
+    for (url, body, connection) in [
+        ("http://example.test/", "", Some("close")),
+        ("/early", "", Some("close")),
+        ("/reads", "a=1", None),
+    ] {
+        let response = proxy.connect().ask(Proxy::head("POST", url, "Content-Length: 3") + body);
+        assert_eq!(response.field("connection"), connection, "{url}");
+    }
+}
+
+#[test]
 fn other_forms_of_request_are_understood() {
     let origin = Origin::ok();
     let proxy = Proxy::start(&origin, PLAIN_SITE);

@@ -8,8 +8,27 @@ use crate::support::tls::Authority;
 
 /// A module may import only those before it.
 const ORDER: [&str; 21] = [
-    "causes", "normalize", "privacy", "policy", "finding", "html", "rules", "coding", "page", "layer", "config",
-    "telemetry", "store", "report", "tls", "client", "proxy", "crawl", "admin", "server", "cli",
+    "causes",
+    "normalize",
+    "privacy",
+    "policy",
+    "finding",
+    "html",
+    "rules",
+    "coding",
+    "page",
+    "layer",
+    "config",
+    "telemetry",
+    "store",
+    "report",
+    "tls",
+    "client",
+    "proxy",
+    "crawl",
+    "admin",
+    "server",
+    "cli",
 ];
 const LAST_WITHOUT_IO: &str = "layer";
 
@@ -18,24 +37,42 @@ fn root() -> &'static Path {
 }
 
 fn files(pattern: &str) -> Vec<(PathBuf, String)> {
-    let paths = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(root().to_str().unwrap()))).unwrap();
-    paths.map(Result::unwrap).map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    let paths =
+        glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(root().to_str().unwrap())))
+            .unwrap();
+    paths
+        .map(Result::unwrap)
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 #[test]
 fn modules_import_in_one_direction_and_the_core_does_no_io() {
     let rank = |name: &str| ORDER.iter().position(|it| *it == name);
     for (path, text) in files("src/**/*.rs") {
-        let module = path.strip_prefix(root().join("src")).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        let module = path
+            .strip_prefix(root().join("src"))
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
         if matches!(module, "lib" | "main") || path.to_str().unwrap().contains("tests") {
             continue;
         }
         let own = rank(module).unwrap_or_else(|| panic!("{module} has no place in the order"));
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
-            let used = line.split("crate::").skip(1).filter_map(|rest| rank(rest.split(|c: char| !c.is_alphanumeric()).next()?));
+            let used = line
+                .split("crate::")
+                .skip(1)
+                .filter_map(|rest| rank(rest.split(|c: char| !c.is_alphanumeric()).next()?));
             assert!(used.max().is_none_or(|used| used <= own), "{}: {line}", path.display());
-            let does_io = ["tokio", "hyper", "std::fs", "Instant::now", "SystemTime"].iter().any(|word| line.contains(word));
+            let does_io = ["tokio", "hyper", "std::fs", "Instant::now", "SystemTime"]
+                .iter()
+                .any(|word| line.contains(word));
             assert!(!does_io || Some(own) > rank(LAST_WITHOUT_IO), "{}: {line}", path.display());
         }
     }
@@ -44,9 +81,15 @@ fn modules_import_in_one_direction_and_the_core_does_no_io() {
 /// Runs `check`, with a site, an origin and any file that the policy names made up for it.
 fn assert_passes_check(name: &Path, policy: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let mut file: toml::Table = policy.parse().unwrap_or_else(|error| panic!("{}: {error}", name.display()));
+    let mut file: toml::Table =
+        policy.parse().unwrap_or_else(|error| panic!("{}: {error}", name.display()));
     for (table, url) in [("site", "https://www.example.com"), ("origin", "http://127.0.0.1:8080")] {
-        file.entry(table).or_insert(toml::Table::new().into()).as_table_mut().unwrap().entry("url").or_insert(url.into());
+        file.entry(table)
+            .or_insert(toml::Table::new().into())
+            .as_table_mut()
+            .unwrap()
+            .entry("url")
+            .or_insert(url.into());
     }
     Authority::new().issue(&folder.path().join("made-up"), &["www.example.com"]);
     fs::write(folder.path().join("token"), "a made-up token, long enough").unwrap();
@@ -58,8 +101,12 @@ fn assert_passes_check(name: &Path, policy: &str) {
 
 fn point_at_made_up_files(key: &str, value: &mut toml::Value) {
     match (key, &mut *value) {
-        (_, toml::Value::Table(table)) => table.iter_mut().for_each(|(key, value)| point_at_made_up_files(key, value)),
-        (_, toml::Value::Array(items)) => items.iter_mut().for_each(|item| point_at_made_up_files(key, item)),
+        (_, toml::Value::Table(table)) => {
+            table.iter_mut().for_each(|(key, value)| point_at_made_up_files(key, value))
+        }
+        (_, toml::Value::Array(items)) => {
+            items.iter_mut().for_each(|item| point_at_made_up_files(key, item))
+        }
         ("cert" | "ca_file", _) => *value = "made-up.crt".into(),
         ("key", _) => *value = "made-up.key".into(),
         ("token_file", _) => *value = "token".into(),
@@ -95,16 +142,31 @@ fn every_policy_in_the_docs_passes_check() {
 #[test]
 fn the_json_schema_is_current() {
     let committed = fs::read_to_string(root().join("config/canonry.schema.json")).unwrap();
-    assert!(canonry(root(), &["generate", "schema"], "").stdout == committed, "run: canonry generate schema > config/canonry.schema.json");
+    assert!(
+        canonry(root(), &["generate", "schema"], "").stdout == committed,
+        "run: canonry generate schema > config/canonry.schema.json"
+    );
 }
 
 #[test]
 fn every_key_is_in_the_reference_and_the_commented_file() {
-    let schema: serde_json::Value = serde_json::from_str(&canonry(root(), &["generate", "schema"], "").stdout).unwrap();
-    let tables = schema["definitions"].as_object().unwrap().values().filter_map(|table| table["properties"].as_object());
-    let (reference, commented) = (files("docs/policy.md").remove(0).1, files("config/full.toml").remove(0).1);
+    let schema: serde_json::Value =
+        serde_json::from_str(&canonry(root(), &["generate", "schema"], "").stdout).unwrap();
+    let tables = schema["definitions"]
+        .as_object()
+        .unwrap()
+        .values()
+        .filter_map(|table| table["properties"].as_object());
+    let (reference, commented) =
+        (files("docs/policy.md").remove(0).1, files("config/full.toml").remove(0).1);
     for key in tables.flat_map(|keys| keys.keys()) {
-        assert!(reference.contains(&format!("{key}`")) || reference.contains(&format!("{key}]`")), "docs/policy.md lacks {key}");
-        assert!(commented.contains(&format!("{key} =")) || commented.contains(&format!("{key}]")), "config/full.toml lacks {key}");
+        assert!(
+            reference.contains(&format!("{key}`")) || reference.contains(&format!("{key}]`")),
+            "docs/policy.md lacks {key}"
+        );
+        assert!(
+            commented.contains(&format!("{key} =")) || commented.contains(&format!("{key}]")),
+            "config/full.toml lacks {key}"
+        );
     }
 }

@@ -33,7 +33,10 @@ fn scheme_host_and_port() {
 
 #[test]
 fn unknown_hosts() {
-    assert_eq!(answer(&policy("unknown_host = 'redirect'"), Method::GET, "https://x.test/a"), "301 https://www.example.test/a");
+    assert_eq!(
+        answer(&policy("unknown_host = 'redirect'"), Method::GET, "https://x.test/a"),
+        "301 https://www.example.test/a"
+    );
     let passed = policy("unknown_host = 'pass'").decide(&Method::GET, "http://x.test/%7e");
     assert_eq!((passed.action(), passed.canonical()), (Action::Pass, None));
 }
@@ -43,7 +46,11 @@ fn other_methods_keep_their_method() {
     for (keys, on_alias, on_site) in [
         ("", "308 https://www.example.test/%7e", "0"),
         ("status = 302", "307 https://www.example.test/%7e", "0"),
-        ("status = 307\nother_methods = 'all'", "307 https://www.example.test/~", "307 https://www.example.test/~"),
+        (
+            "status = 307\nother_methods = 'all'",
+            "307 https://www.example.test/~",
+            "307 https://www.example.test/~",
+        ),
         ("other_methods = 'none'", "0", "0"),
     ] {
         let policy = policy(&format!("[redirect]\n{keys}"));
@@ -55,29 +62,56 @@ fn other_methods_keep_their_method() {
 #[test]
 fn site_steps() {
     let steps = "[path]\nmerge_slashes = true\nlowercase = true\nindex_files = ['index.html']\n";
-    assert_moves(&policy(&format!("{steps}trailing_slash = 'add'")), &[
-        ("//A//b", "/a/b/"),
-        ("/A/INDEX.html", "/a/"),
-        ("/A/B.HTM", "/a/b.htm"),
-        ("/A/B.PDF", ""),
-        ("/xindex.html", ""),
-        ("/%C3%89/", ""),
-        ("/%c3%89/", "/%C3%89/"),
-    ]);
-    assert_moves(&policy(&format!("{steps}trailing_slash = 'add'\ndotted = 'page'")), &[("/V1.2", "/v1.2/")]);
-    assert_moves(&policy("[path]\ntrailing_slash = 'remove'"), &[("/a//b//", "/a//b"), ("//", "/"), ("/", "")]);
-    assert_moves(&policy("[path]\nhex_case = 'lower'"), &[("/%C3%a9", ""), ("/%C3%A9%41", "/%c3%a9A")]);
+    assert_moves(
+        &policy(&format!("{steps}trailing_slash = 'add'")),
+        &[
+            ("//A//b", "/a/b/"),
+            ("/A/INDEX.html", "/a/"),
+            ("/A/B.HTM", "/a/b.htm"),
+            ("/A/B.PDF", ""),
+            ("/xindex.html", ""),
+            ("/%C3%89/", ""),
+            ("/%c3%89/", "/%C3%89/"),
+        ],
+    );
+    assert_moves(
+        &policy(&format!("{steps}trailing_slash = 'add'\ndotted = 'page'")),
+        &[("/V1.2", "/v1.2/")],
+    );
+    assert_moves(
+        &policy("[path]\ntrailing_slash = 'remove'"),
+        &[("/a//b//", "/a//b"), ("//", "/"), ("/", "")],
+    );
+    assert_moves(
+        &policy("[path]\nhex_case = 'lower'"),
+        &[("/%C3%a9", ""), ("/%C3%A9%41", "/%c3%a9A")],
+    );
 
     let stripping = policy(&format!("{steps}trailing_slash = 'remove'"));
     assert_moves(&stripping, &[(&"/index.html".repeat(100), "/")]);
-    assert_eq!(answer(&stripping, Method::GET, &format!("{SITE}{}", "/index.html".repeat(200))), "400");
+    assert_eq!(
+        answer(&stripping, Method::GET, &format!("{SITE}{}", "/index.html".repeat(200))),
+        "400"
+    );
 }
 
 #[test]
 fn queries() {
     let policy = policy("[query]\nremove = ['SID', 'ref_*']\ncontent = ['gclid']\nsort = true");
-    assert_moves(&policy, &[("/?", "/"), ("/?&", ""), ("/?b=%7e&Sid=1&REF_x&a", "/?b=%7e&a"), ("/?sid", "/"), ("/?re&xref_", "")]);
-    assert_eq!(policy.canonical("a", Some("z=2&UTM_x=1&&gclid=%7e&z=1&a")), format!("{SITE}/a?a&gclid=~&z=2&z=1"));
+    assert_moves(
+        &policy,
+        &[
+            ("/?", "/"),
+            ("/?&", ""),
+            ("/?b=%7e&Sid=1&REF_x&a", "/?b=%7e&a"),
+            ("/?sid", "/"),
+            ("/?re&xref_", ""),
+        ],
+    );
+    assert_eq!(
+        policy.canonical("a", Some("z=2&UTM_x=1&&gclid=%7e&z=1&a")),
+        format!("{SITE}/a?a&gclid=~&z=2&z=1")
+    );
 }
 
 #[test]
@@ -90,34 +124,44 @@ fn each_key_comes_from_the_first_rule_that_sets_it() {
         [[rule]]\nparams = ['pre*']\npath.trailing_slash = 'remove'\nquery.remove = ['preview']",
     );
     assert_eq!(policy.settings("/api", None).html_mode(), HtmlMode::Inject);
-    assert_moves(&policy, &[
-        ("/API//x/%7e", ""),
-        ("/apis", "/apis/"),
-        ("/api/../x", "/x/"),
-        ("/a/b/RAW-1/c", ""),
-        ("/raw-/c", ""),
-        ("/raw-1/c/d", "/raw-1/c/d/"),
-        ("/a%c3%b1o", ""),
-        ("/both?%78", ""),
-        ("/both?y", "/both/?y"),
-        ("/other?x", "/other/?x"),
-        ("/a/?pretty", "/a?pretty"),
-        // Once the parameter is gone, so is its rule.
-        ("/a/?preview", "/a/"),
-        ("/.well-known/x", ""),
-    ]);
+    assert_moves(
+        &policy,
+        &[
+            ("/API//x/%7e", ""),
+            ("/apis", "/apis/"),
+            ("/api/../x", "/x/"),
+            ("/a/b/RAW-1/c", ""),
+            ("/raw-/c", ""),
+            ("/raw-1/c/d", "/raw-1/c/d/"),
+            ("/a%c3%b1o", ""),
+            ("/both?%78", ""),
+            ("/both?y", "/both/?y"),
+            ("/other?x", "/other/?x"),
+            ("/a/?pretty", "/a?pretty"),
+            // Once the parameter is gone, so is its rule.
+            ("/a/?preview", "/a/"),
+            ("/.well-known/x", ""),
+        ],
+    );
 }
 
 #[test]
 fn a_dry_run_passes_all_but_the_malformed_and_says_what_it_would_do() {
     let policy = policy("[redirect]\ndry_run = true");
     for (url, action, last_step) in [
-        ("http://www.example.test/", Action::Pass, "dry_run: would redirect to https://www.example.test/"),
+        (
+            "http://www.example.test/",
+            Action::Pass,
+            "dry_run: would redirect to https://www.example.test/",
+        ),
         ("https://x.test/", Action::Pass, "dry_run: would answer 421"),
         ("https://a..b/", Action::Reject, "reject: the host has an empty label"),
     ] {
         let (decision, trace) = policy.explain(&Method::GET, url);
-        assert_eq!((decision.action(), &*trace.steps().last().unwrap().to_string()), (action, last_step));
+        assert_eq!(
+            (decision.action(), &*trace.steps().last().unwrap().to_string()),
+            (action, last_step)
+        );
     }
 }
 
@@ -126,7 +170,10 @@ fn the_trace_names_each_step() {
     let policy = policy("[path]\ntrailing_slash = 'add'\n[query]\nremove = ['x']");
     let (_, trace) = policy.explain(&Method::GET, "http://example.test:81/%7e/./a?x");
     let names: Vec<_> = trace.steps().iter().map(|step| step.name()).collect();
-    assert_eq!(names, ["escapes", "dot_segments", "trailing_slash", "query", "scheme", "host", "port"]);
+    assert_eq!(
+        names,
+        ["escapes", "dot_segments", "trailing_slash", "query", "scheme", "host", "port"]
+    );
     assert!(policy.explain(&Method::GET, &format!("{SITE}/%C3%A9/")).1.steps().is_empty());
     assert_eq!(policy.explain(&Method::GET, "http://www.example.test/").1.steps().len(), 1);
 }
@@ -134,7 +181,11 @@ fn the_trace_names_each_step() {
 #[test]
 fn private_requests_are_recognized() {
     let policy = policy("login_cookies = ['in_*']");
-    for (name, value, is_private) in [("authorization", "x", true), ("cookie", "a=1; IN_7=x", true), ("cookie", "a=in_7; xin_=1", false)] {
+    for (name, value, is_private) in [
+        ("authorization", "x", true),
+        ("cookie", "a=1; IN_7=x", true),
+        ("cookie", "a=in_7; xin_=1", false),
+    ] {
         let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
         assert_eq!(policy.is_private(&headers), is_private, "{value}");
     }
@@ -154,7 +205,14 @@ fn a_location_is_ours_only_on_a_host_and_port_that_we_use() {
         ("/\\other.test/", "https://other.test/", false, false),
     ] {
         let located = Located::resolve(location.as_bytes(), base).unwrap();
-        assert_eq!((&*located.target().url(), policy.is_meant_by(&located), policy.may_return_from(&located)), (url, is_meant, may_return));
+        assert_eq!(
+            (
+                &*located.target().url(),
+                policy.is_meant_by(&located),
+                policy.may_return_from(&located)
+            ),
+            (url, is_meant, may_return)
+        );
     }
 }
 

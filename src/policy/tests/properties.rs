@@ -8,19 +8,62 @@ use super::{SITE, policy};
 use crate::policy::{Action, Target};
 
 const PATH_PARTS: &[&str] = &[
-    "/", "/", "/", "//", "a", "B", "api", "é", ".", "..", "%2e", "%2E", "%2f", "%", "%%", "%4", "%41", "%c3", "%A9", "32", "65",
-    "\\", "|", "[", "@", ":", ";", "'", "x.PDF", "index.html", "Index.HTML", "/index.html", "other.test", "/.well-known/",
+    "/",
+    "/",
+    "/",
+    "//",
+    "a",
+    "B",
+    "api",
+    "é",
+    ".",
+    "..",
+    "%2e",
+    "%2E",
+    "%2f",
+    "%",
+    "%%",
+    "%4",
+    "%41",
+    "%c3",
+    "%A9",
+    "32",
+    "65",
+    "\\",
+    "|",
+    "[",
+    "@",
+    ":",
+    ";",
+    "'",
+    "x.PDF",
+    "index.html",
+    "Index.HTML",
+    "/index.html",
+    "other.test",
+    "/.well-known/",
 ];
-const QUERY_PARTS: &[&str] = &["&", "&", "=", "?", "a", "sid", "S%49D", "utm_x", "flag", "%", "%7e", "é", "'", "+", "/../"];
-const ORIGINS: &[&str] = &[SITE, SITE, "http://example.test", "https://WWW.example.test.:8", "http://a.old.test", "https://other.test"];
+const QUERY_PARTS: &[&str] =
+    &["&", "&", "=", "?", "a", "sid", "S%49D", "utm_x", "flag", "%", "%7e", "é", "'", "+", "/../"];
+const ORIGINS: &[&str] = &[
+    SITE,
+    SITE,
+    "http://example.test",
+    "https://WWW.example.test.:8",
+    "http://a.old.test",
+    "https://other.test",
+];
 
 fn joined(parts: &'static [&str]) -> impl Strategy<Value = String> {
     prop::collection::vec(select(parts), 0..9).prop_map(|parts| parts.concat())
 }
 
 fn url() -> impl Strategy<Value = String> {
-    (select(ORIGINS), joined(PATH_PARTS), prop::option::of(joined(QUERY_PARTS)))
-        .prop_map(|(origin, path, query)| format!("{origin}/{path}{}", query.map(|it| format!("?{it}")).unwrap_or_default()))
+    (select(ORIGINS), joined(PATH_PARTS), prop::option::of(joined(QUERY_PARTS))).prop_map(
+        |(origin, path, query)| {
+            format!("{origin}/{path}{}", query.map(|it| format!("?{it}")).unwrap_or_default())
+        },
+    )
 }
 
 /// Any choice of the given `key = value` lines.
@@ -38,13 +81,31 @@ fn steps() -> impl Strategy<Value = (String, String)> {
         &["dotted = 'page'", "dotted = 'file'"],
         &["hex_case = 'lower'", "hex_case = 'upper'"],
     ]);
-    (path, keys(&[&["remove = ['sid']", "remove = ['@tracking', 'flag']"], &["ignore = ['flag']", "ignore = []"], &["sort = true"]]))
+    (
+        path,
+        keys(&[
+            &["remove = ['sid']", "remove = ['@tracking', 'flag']"],
+            &["ignore = ['flag']", "ignore = []"],
+            &["sort = true"],
+        ]),
+    )
 }
 
 fn policy_keys() -> impl Strategy<Value = String> {
-    let matcher = select(&["paths = ['/api/**']", "paths = ['/*']", "paths = ['/**/a']", "paths = ['/**/*.html']", "params = ['flag']", "params = ['sid']"][..]);
+    let matcher = select(
+        &[
+            "paths = ['/api/**']",
+            "paths = ['/*']",
+            "paths = ['/**/a']",
+            "paths = ['/**/*.html']",
+            "params = ['flag']",
+            "params = ['sid']",
+        ][..],
+    );
     let rule = (matcher, select(&["", "", "redirect = 'host'", "redirect = 'none'"][..]), steps())
-        .prop_map(|(matcher, scope, (path, query))| format!("[[rule]]\n{matcher}\n{scope}\n[rule.path]\n{path}[rule.query]\n{query}"));
+        .prop_map(|(matcher, scope, (path, query))| {
+            format!("[[rule]]\n{matcher}\n{scope}\n[rule.path]\n{path}[rule.query]\n{query}")
+        });
     let site = select(&["", "unknown_host = 'redirect'", "preset = 'wordpress'"][..]);
     let methods = select(&["host", "all", "none"][..]);
     (site, methods, steps(), prop::collection::vec(rule, 0..4)).prop_map(|(site, methods, (path, query), rules)| {

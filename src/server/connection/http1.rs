@@ -32,6 +32,7 @@ pub(super) async fn serve(mut wire: Wire, connection: Arc<Connection>) {
     loop {
         let has_request = poll_fn(|cx| {
             watchdog.listen(cx, drain.as_mut());
+            watchdog.note_drain(connection.shared.drain.has_begun());
             if !wire.ahead.is_empty() {
                 return Poll::Ready(true);
             }

@@ -20,6 +20,7 @@ pub(super) struct Watchdog {
     last: (Phase, u32),
     since: Instant,
     is_listening: bool,
+    knows_of_drain: bool,
 }
 
 impl Watchdog {
@@ -29,6 +30,7 @@ impl Watchdog {
             last: (Phase::Head, 0),
             since: Instant::now(),
             is_listening: false,
+            knows_of_drain: false,
         }
     }
 
@@ -50,6 +52,13 @@ impl Watchdog {
             self.since = Instant::now();
         }
         self.alarm.poll_until(cx, self.since + limit)
+    }
+
+    /// Starts the clock anew the first time that it hears of a drain, so that the grace is a full one.
+    pub(super) fn note_drain(&mut self, has_begun: bool) {
+        if has_begun && !std::mem::replace(&mut self.knows_of_drain, true) {
+            self.restart();
+        }
     }
 
     pub(super) fn restart(&mut self) {
