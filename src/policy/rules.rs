@@ -135,6 +135,7 @@ pub(super) struct Rules {
     rules: Vec<(NameSet, Overrides)>,
     by_path: PatternTree,
     any_path: Vec<usize>,
+    ask_for_parameters: bool,
 }
 
 impl Rules {
@@ -144,16 +145,26 @@ impl Rules {
         tables: impl Iterator<Item = &'t RuleTable>,
     ) -> Self {
         let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
-        let mut this =
-            Self { defaults, rules: Vec::new(), by_path: PatternTree::new(), any_path: Vec::new() };
+        let mut this = Self {
+            defaults,
+            rules: Vec::new(),
+            by_path: PatternTree::new(),
+            any_path: Vec::new(),
+            ask_for_parameters: false,
+        };
         for (index, table) in tables.enumerate() {
             this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
             table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
+            this.ask_for_parameters |= !table.params.is_empty();
             if table.paths.is_empty() {
                 this.any_path.push(index);
             }
         }
         this
+    }
+
+    pub(super) fn ask_for_parameters(&self) -> bool {
+        self.ask_for_parameters
     }
 
     /// `path` has been through the RFC steps.

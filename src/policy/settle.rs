@@ -94,7 +94,27 @@ impl Policy {
     pub fn canonical(&self, path: &str, query: Option<&str>) -> String {
         let path =
             if path.starts_with('/') { Cow::Borrowed(path) } else { format!("/{path}").into() };
-        self.settle(&path, query, &mut Recorder(None)).canonical(self.origin())
+        let url = self.settle(&path, query, &mut Recorder(None));
+        let sent = url.query.as_deref().unwrap_or_default();
+        if self.0.rules.ask_for_parameters()
+            && let Some(kept) = query::without(sent, |name| url.settings.ignores(name))
+        {
+            return self.canonical_without_ignored(url.path.into_owned(), kept);
+        }
+        url.canonical(self.origin())
+    }
+
+    /// An ignored parameter may have been what a rule matched, so the shorter URL is settled anew.
+    fn canonical_without_ignored(&self, mut path: String, mut kept: String) -> String {
+        loop {
+            let query = Some(kept.as_str()).filter(|kept| !kept.is_empty());
+            let url = self.settle(&path, query, &mut Recorder(None));
+            let sent = url.query.as_deref().unwrap_or_default();
+            match query::without(sent, |name| url.settings.ignores(name)) {
+                Some(fewer) => (path, kept) = (url.path.into_owned(), fewer),
+                None => return url.canonical(self.origin()),
+            }
+        }
     }
 
     /// Whether a page may be told that its own canonical URL is the right one.
