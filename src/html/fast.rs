@@ -35,6 +35,8 @@ pub(super) struct Fast {
     /// The end of an unfinished raw-text element's start tag.
     open_raw: Option<(Name, usize)>,
     attempts: u8,
+    /// The last token was text, which whitespace would continue.
+    in_text: bool,
 }
 
 impl Fast {
@@ -52,6 +54,10 @@ impl Fast {
         if let Some((name, content)) = self.open_raw {
             return self.raw_element(source, name, content);
         }
+        if !self.in_text {
+            // Between tags it means nothing to a head.
+            self.at = skip(source, self.at, is_space);
+        }
         let rest = source.get(self.at..).unwrap_or_default();
         let (kind, end) = match rest {
             [] | [b'<'] | [b'<', b'/'] => return Err(Pause::NeedsInput),
@@ -63,16 +69,11 @@ impl Fast {
             [b'<', b'!', b'-', b'-', ..] => (TokenKind::Ignored, self.comment_end(source)?),
             [b'<', b'!', ..] => (TokenKind::Doctype, self.doctype_end(source)?),
             [b'<', ..] => return Err(Pause::Unusual),
-            _ => {
-                let visible = skip(source, self.at, is_space);
-                let end = match &source[visible..] {
-                    [] | [b'<', ..] => visible,
-                    text => visible + memchr(b'<', text).unwrap_or(text.len()),
-                };
-                (TokenKind::Text, end)
-            }
+            text => (TokenKind::Text, self.at + memchr(b'<', text).unwrap_or(text.len())),
         };
-        Ok(Step::One(Token { kind, span: self.advance(end) }))
+        let span = self.advance(end);
+        self.in_text = kind == TokenKind::Text;
+        Ok(Step::One(Token { kind, span }))
     }
 
     fn advance(&mut self, end: usize) -> Range<usize> {
@@ -85,8 +86,7 @@ impl Fast {
         match name.as_bytes() {
             b"svg" | b"math" | b"plaintext" => Err(Pause::Unusual),
             _ if name.holds_raw_text() => {
-                *self =
-                    Self { at: self.at, searched: end, open_raw: Some((name, end)), attempts: 0 };
+                (self.searched, self.open_raw) = (end, Some((name, end)));
                 self.raw_element(source, name, end)
             }
             _ => Ok(Step::One(Token { kind: TokenKind::Start(name), span: self.advance(end) })),

@@ -10,6 +10,9 @@ use super::text::first_visible;
 
 /// Far above the few hundred `hreflang` tags of the largest sites.
 const MAX_ENTRIES: usize = 4096;
+/// Each canonical is resolved against the base, so these two bound the memory for that.
+const MAX_CANONICALS: usize = 256;
+const MAX_BASE: usize = 2048;
 const MAX_NOSCRIPTS: usize = 256;
 const MAX_ANCHORS: usize = 100_000;
 
@@ -36,6 +39,7 @@ pub(super) struct Head {
     pub(super) facts: Facts,
     pub(super) open: OpenElements,
     pub(super) wants_anchors: bool,
+    canonicals: usize,
     mode: Mode,
     raw: Option<Raw>,
     /// Text not yet judged, since a character reference may go on in the next chunk.
@@ -82,6 +86,12 @@ impl Head {
             }
             TokenKind::Ignored => {}
         }
+    }
+
+    /// Takes a whole script or style that ends at `end`, outside any template: it changes no mode.
+    pub(super) fn pass_over(&mut self, source: &[u8], end: usize) {
+        self.judge_text(source);
+        self.allow_insertion(end);
     }
 
     /// Settles the text seen so far, which must be all of its run.
@@ -200,7 +210,10 @@ impl Head {
         let facts = &mut self.facts;
         match name.as_bytes() {
             b"base" if facts.base.is_none() && (facts.body.is_none() || self.wants_anchors) => {
-                facts.base = attribute("href")
+                facts.base = attribute("href");
+                if facts.base.take_if(|base| base.len() > MAX_BASE).is_some() {
+                    facts.obstacle = Some(Obstacle::TooComplex);
+                }
             }
             b"meta" if facts.charset.is_none() && facts.body.is_none() => {
                 facts.charset = meta_charset(source, span.start).map(|charset| (charset, span.end));
@@ -211,7 +224,8 @@ impl Head {
             _ => {}
         }
         let Some(kind) = Kind::of(name, source, span.start) else { return };
-        if facts.entries.len() == MAX_ENTRIES {
+        self.canonicals += usize::from(kind == Kind::Canonical);
+        if facts.entries.len() == MAX_ENTRIES || self.canonicals > MAX_CANONICALS {
             facts.obstacle = Some(Obstacle::TooComplex);
             return;
         }

@@ -20,6 +20,8 @@ use super::tag::{Tag, Token, TokenKind};
 const STEP: usize = 4096;
 /// lol_html's own memory cap, on top of the source: its open elements and one unfinished token.
 const MEMORY: usize = 1 << 20;
+/// That cap leaves out a tag's attributes, which take some fifty bytes each.
+const MAX_ATTRIBUTES: usize = 4096;
 
 #[derive(Clone, Copy)]
 enum Reported {
@@ -124,6 +126,8 @@ impl Scanner {
         } else if piece.is_empty() {
             self.rewriter = Some(rewriter);
             return Ok(false);
+        } else if self.is_bloated(source, piece.len()) {
+            return Err(Obstacle::TooComplex);
         } else {
             rewriter.write(piece).map_err(|_| Obstacle::TooComplex)?;
             self.rewriter = Some(rewriter);
@@ -132,6 +136,24 @@ impl Scanner {
         let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::swap(&mut self.queue, &mut reported);
         Ok(true)
+    }
+
+    /// Whether an unfinished tag has too many attributes. Looks each time its length doubles.
+    fn is_bloated(&self, source: &[u8], more: usize) -> bool {
+        let (unfinished, mut at) = (self.fed.saturating_sub(self.at), self.at);
+        if unfinished < STEP || unfinished.ilog2() == (unfinished + more).ilog2() {
+            return false;
+        }
+        while let [b'<', b'/', first, ..] | [b'<', first, ..] = &source[at..self.fed]
+            && first.is_ascii_alphabetic()
+        {
+            let mut tag = Tag::at(&source[..self.fed], at);
+            if tag.nth(MAX_ATTRIBUTES).is_some() {
+                return true;
+            }
+            at = tag.end().unwrap_or(self.fed);
+        }
+        false
     }
 
     /// The first token of the gap that ends with `source`: an end tag, or else `</>`, a CDATA

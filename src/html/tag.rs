@@ -27,38 +27,35 @@ pub(super) enum TokenKind {
 
 /// A lower-cased tag name, cut to a length that no name with a parsing rule reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Name {
-    bytes: [u8; 15],
-    len: u8,
-}
+#[repr(align(8))]
+pub(super) struct Name([u8; Self::MAX + 1]);
 
 impl Name {
+    /// The byte after these holds the length.
+    const MAX: usize = 15;
+
+    /// Built in registers: storing it byte by byte would stall every copy of it.
+    #[inline]
     pub(super) fn new(name: &[u8]) -> Self {
-        let mut this = Self { bytes: [0; 15], len: name.len().min(15) as u8 };
-        for (slot, byte) in this.bytes.iter_mut().zip(name) {
-            *slot = byte.to_ascii_lowercase();
-        }
-        this
+        let name = name.get(..Self::MAX).unwrap_or(name);
+        let letters =
+            name.iter().rfold(0, |word, byte| word << 8 | u128::from(byte.to_ascii_lowercase()));
+        Self((letters | (name.len() as u128) << (8 * Self::MAX)).to_le_bytes())
     }
 
+    #[inline]
     pub(super) fn as_bytes(&self) -> &[u8] {
-        &self.bytes[..usize::from(self.len)]
+        &self.0[..usize::from(self.0[Self::MAX]).min(Self::MAX)]
     }
 
     /// Whether this HTML element's content is text up to its own end tag, with scripting on.
+    #[inline]
+    #[rustfmt::skip]
     pub(super) fn holds_raw_text(&self) -> bool {
         matches!(
             self.as_bytes(),
-            b"script"
-                | b"style"
-                | b"title"
-                | b"noscript"
-                | b"noframes"
-                | b"noembed"
-                | b"iframe"
-                | b"textarea"
-                | b"xmp"
-                | b"plaintext"
+            b"script" | b"style" | b"title" | b"noscript" | b"noframes" | b"noembed" | b"iframe"
+                | b"textarea" | b"xmp" | b"plaintext"
         )
     }
 }
@@ -121,7 +118,7 @@ impl<'a> Tag<'a> {
 impl Iterator for Tag<'_> {
     type Item = Attribute;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Attribute> {
         let source = self.source;
         let start = skip(source, self.at, |byte| is_space(byte) || byte == b'/');
@@ -130,7 +127,9 @@ impl Iterator for Tag<'_> {
             return None;
         }
         // The first byte belongs to the name even if it is `=`.
-        let name = start..skip(source, start + 1, |byte| !ends_name(byte) && byte != b'=');
+        let name = start..skip(source, start + 1, |byte| {
+            byte > b'>' || !(ends_name(byte) || byte == b'=')
+        });
         let equals = skip(source, name.end, is_space);
         if source.get(equals) != Some(&b'=') {
             self.at = name.end;
@@ -141,7 +140,7 @@ impl Iterator for Tag<'_> {
         self.at = source.len();
         let value = match *source.get(first)? {
             quote @ (b'"' | b'\'') => {
-                let close = first + 1 + memchr(quote, &source[first + 1..])?;
+                let close = first + 1 + find(quote, &source[first + 1..])?;
                 self.at = close + 1;
                 first + 1..close
             }
@@ -152,6 +151,22 @@ impl Iterator for Tag<'_> {
         };
         Some(Attribute { name, value, quoted: first..self.at })
     }
+}
+
+/// Most values are short, so the first words are searched in place, without the call to `memchr`.
+#[inline]
+fn find(wanted: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let mut at = 0;
+    for word in bytes.as_chunks().0.iter().take(4) {
+        let word = u64::from_le_bytes(*word) ^ (ONES * u64::from(wanted));
+        let zero_bytes = word.wrapping_sub(ONES) & !word & (ONES << 7);
+        if zero_bytes != 0 {
+            return Some(at + zero_bytes.trailing_zeros() as usize / 8);
+        }
+        at += 8;
+    }
+    memchr(wanted, &bytes[at..]).map(|found| at + found)
 }
 
 #[inline]

@@ -45,6 +45,7 @@ fn space_reference(text: &[u8]) -> Option<usize> {
 }
 
 /// An attribute value with its references decoded, good for comparing with ASCII keywords.
+#[inline]
 pub(super) fn keywords(value: &[u8]) -> Cow<'_, [u8]> {
     if value.contains(&b'&') {
         htmlize::unescape_bytes_in(value, htmlize::Context::Attribute)
@@ -54,8 +55,10 @@ pub(super) fn keywords(value: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Whether a space-separated list, such as a `rel`, has this token in any letter case.
+#[inline]
 pub(super) fn has_token(list: &[u8], token: &str) -> bool {
-    list.split(|&byte| is_space(byte)).any(|it| it.eq_ignore_ascii_case(token.as_bytes()))
+    let is_token = |it: &[u8]| it.eq_ignore_ascii_case(token.as_bytes());
+    list.len() >= token.len() && list.split(|&byte| is_space(byte)).any(is_token)
 }
 
 /// Does to decoded source text what the tokenizer would: newlines, NUL, then references.

@@ -251,6 +251,9 @@ fn feed_step(head: &mut Head, source: &[u8], step: Step) {
     match step {
         Step::One(token) => head.feed(source, token),
         Step::Raw { name, start_tag, end_tag } => {
+            if matches!(name.as_bytes(), b"script" | b"style") && !head.open.in_template() {
+                return head.pass_over(source, end_tag.end);
+            }
             let content = start_tag.end..end_tag.start;
             head.feed(source, Token { kind: TokenKind::Start(name), span: start_tag });
             head.feed(source, Token { kind: TokenKind::RawText, span: content });

@@ -15,6 +15,9 @@ use crate::normalize::normalize_url;
 use crate::policy::{HtmlMode, Policy};
 use crate::rules::{self, Context, Plan, Subject};
 
+/// Short links can resolve to long URLs.
+const MAX_LINK_BYTES: usize = 16 << 20;
+
 pub(crate) struct Audit {
     check: Check,
     is_file: bool,
@@ -183,7 +186,12 @@ fn links(subject: &Subject<'_>, document: Document<'_>) -> Vec<Link> {
         url.set_fragment(None);
         matches!(url.scheme(), "http" | "https").then_some(Link { url, nofollow })
     });
-    links.collect()
+    let mut room = MAX_LINK_BYTES;
+    links
+        .take_while(|link| {
+            room.checked_sub(link.url.as_str().len()).map(|left| room = left).is_some()
+        })
+        .collect()
 }
 
 fn place(document: Document<'_>, rule: RuleId, offset: usize) -> Place {

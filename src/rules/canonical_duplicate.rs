@@ -1,11 +1,12 @@
 //! Several tags that name one URL: harmless until one of their sources changes its mind.
 
+use std::collections::HashSet;
+
 use super::mend::Plan;
 use super::quote;
 use super::registry::{Diagnosis, Rule};
 use super::subject::Subject;
 use crate::finding::RuleId;
-use std::collections::HashSet;
 
 pub(super) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_DUPLICATE,

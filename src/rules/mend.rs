@@ -1,5 +1,6 @@
 //! Plans the edits of `inject` and `repair`. When in doubt, it plans none.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::subject::{Canonical, Subject, Target, is_respelling};
@@ -17,7 +18,7 @@ pub(crate) struct Plan {
     /// The canonical URL that the edits put in the head.
     pub(super) canonical: Option<String>,
     /// By start offset, the elements that are moved into the head or cut out.
-    removed: Vec<usize>,
+    removed: BTreeSet<usize>,
     /// By start offset, the tag whose `href` becomes the policy's form.
     rewritten: Option<usize>,
     /// What goes in at the insertion point.
@@ -37,7 +38,7 @@ impl Plan {
     }
 
     fn remove(&mut self, entry: &Entry) {
-        self.removed.push(entry.span.start);
+        self.removed.insert(entry.span.start);
         self.replace(entry.span.clone(), Vec::new());
     }
 

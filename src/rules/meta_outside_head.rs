@@ -2,6 +2,8 @@
 //!
 //! The source may look right: one element or word that a head cannot hold ends it on the spot.
 
+use std::collections::BTreeSet;
+
 use super::mend::Plan;
 use super::quote;
 use super::registry::{Diagnosis, Rule};
@@ -51,28 +53,26 @@ fn check(page: &Subject<'_>, plan: &Plan) -> Option<Diagnosis> {
         }
     };
 
-    let is_spare =
-        |kind: Kind| matches!(kind, Kind::Title | Kind::Description) && document.head_has(kind);
-    if kinds.iter().all(|&kind| is_spare(kind)) {
+    let is_text = |kind| matches!(kind, Kind::Title | Kind::Description);
+    let spare: Vec<_> =
+        kinds.iter().copied().filter(|&it| is_text(it) && document.head_has(it)).collect();
+    if spare == kinds {
         diagnosis.finding.severity = Severity::Low;
         return Some(diagnosis);
     }
+    let moved: BTreeSet<_> = lost.iter().filter(|it| plan.removes(it)).map(|it| it.kind).collect();
     let is_mended = |entry: &Entry| match entry.kind {
+        kind if is_text(kind) => moved.contains(&kind),
         Kind::Canonical => plan.removes(entry) || is_copied(page, plan, entry),
-        Kind::Title | Kind::Description => {
-            lost.iter().any(|it| it.kind == entry.kind && plan.removes(it))
-        }
-        Kind::Hreflang | Kind::Robots => plan.removes(entry),
+        _ => plan.removes(entry),
     };
     // A robots tag always stays, but one that restricts nothing is no loss.
-    let is_harmless = |entry: &Entry| {
-        is_spare(entry.kind)
-            || (entry.kind == Kind::Robots
-                && Directives::of(&document.value(entry)) == Directives::default())
+    let is_harmless = |entry: &Entry| match entry.kind {
+        Kind::Robots => Directives::of(&document.value(entry)) == Directives::default(),
+        kind => spare.contains(&kind),
     };
-    let repaired = !plan.edits.is_empty()
-        && lost.iter().all(|entry| is_harmless(entry) || is_mended(entry))
-        && lost.iter().any(|entry| is_mended(entry));
+    let repaired = lost.iter().any(|entry| is_mended(entry))
+        && lost.iter().all(|entry| is_harmless(entry) || is_mended(entry));
     Some(diagnosis.repaired(repaired))
 }
 

@@ -13,6 +13,8 @@ use crate::policy::{OwnUrl, Policy};
 
 /// Attributes that make Google pass over a canonical tag.
 const DISQUALIFYING: [&str; 4] = ["hreflang", "lang", "media", "type"];
+/// No server takes a longer URL, and each is kept in several forms.
+const MAX_URL: usize = 64 << 10;
 /// Stands in for the address of a file that has none, so that relative URLs can be compared.
 const NOWHERE: &str = "https://nowhere.invalid/";
 
@@ -160,7 +162,7 @@ impl<'a> Subject<'a> {
     }
 
     fn target(&self, href: &str, base: Option<&Url>) -> Option<Target> {
-        if href.trim_ascii().is_empty() {
+        if href.trim_ascii().is_empty() || href.len() > MAX_URL {
             return None;
         }
         let (url, is_relative) = match self.resolve(href, None) {

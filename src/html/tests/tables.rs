@@ -270,6 +270,19 @@ fn limits_stop_the_reading() {
     assert_eq!(obstacle(PROXY, &long), None);
     assert_eq!(obstacle(PROXY, &format!("{long}x")), Some(Obstacle::TooLong(2 << 20)));
 
+    for (within, over) in [
+        (TAG.repeat(256), TAG.repeat(257)),
+        (format!("<base href={}>", "a".repeat(2048)), format!("<base href={}>", "a".repeat(2049))),
+        (
+            format!("<p></p><a{} b='{}", " a".repeat(4096), " a".repeat(20_000)),
+            format!("<p></p><a{}", " a".repeat(20_000)),
+        ),
+    ] {
+        assert_eq!(
+            (obstacle(PROXY, &within), obstacle(PROXY, &over)),
+            (None, Some(Obstacle::TooComplex))
+        );
+    }
     assert_eq!(obstacle(PROXY, &"<title></title>".repeat(4096)), None);
     assert_eq!(obstacle(PROXY, &"<title></title>".repeat(4097)), Some(Obstacle::TooComplex));
     assert_eq!(
