@@ -118,6 +118,8 @@ impl Tracker {
             self.read(false);
             let may_be_json = known < JSON_PREFIX + self.start && self.scope != Scope::Everything;
             if may_be_json && looks_like_json(self.source.get(self.start..).unwrap_or_default()) {
+                // What was made of it so far depends on the chunking, and means nothing.
+                self.head = Head::default();
                 self.stop();
             }
         }

@@ -14,7 +14,7 @@ mod request;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 
-pub(crate) use audit::{Audit, Audited, ClosedBy, Link, Metadata, Place};
+pub(crate) use audit::{Audit, Audited, ClosedBy, Metadata, Place};
 pub(crate) use headers::strip_digests;
 pub(crate) use pipeline::{Next, Pipeline};
 pub(crate) use request::Visit;

@@ -140,10 +140,24 @@ pub(super) fn excerpt(document: Document<'_>, span: Range<usize>) -> Excerpt {
         *cut = '…';
     }
     Excerpt {
-        before: shorten(&before.into_iter().rev().collect::<String>(), CONTEXT + 1),
+        before: line_start.and_then(|at| comment_above(document, at)).unwrap_or_default()
+            + &shorten(&before.into_iter().rev().collect::<String>(), CONTEXT + 1),
         marked: shorten(&mask(&document.text(window(document, span.clone()))), MAX_MARKED),
         after: shorten(&mask(&document.text(span.end..end)), CONTEXT),
     }
+}
+
+/// The line above, with its line break, if it is a comment: that often names the plugin. Other lines
+/// stay out, since they may hold a visitor's tokens.
+fn comment_above(document: Document<'_>, line_start: usize) -> Option<String> {
+    let above = &document.source[..line_start];
+    let above = above.strip_suffix(b"\n").unwrap_or(above);
+    let above = above.strip_suffix(b"\r").unwrap_or(above);
+    let start = memchr::memrchr2(b'\n', b'\r', above).map_or(0, |it| it + 1);
+    let line = document.text(window(document, start..above.len()));
+    let is_comment =
+        line.trim().strip_prefix("<!--")?.strip_suffix("-->").is_some_and(|it| !it.contains('<'));
+    is_comment.then(|| shorten(&mask(line.trim()), CONTEXT) + "\n")
 }
 
 /// The first [`WINDOW`] bytes of `range`, not ending inside a UTF-8 character.

@@ -222,6 +222,19 @@ fn excerpts_are_short_and_keep_no_secret() {
 }
 
 #[test]
+fn an_excerpt_shows_the_line_above_only_if_it_is_a_comment() {
+    for (above, shown) in [
+        ("  <!-- Chat plugin -->", "<!-- Chat plugin -->\n"),
+        ("<!--a--><meta name=csrf><!--b-->", ""),
+    ] {
+        assert_eq!(
+            first(page(&format!("\n{above}\r\n  <div>{OWN}"))).excerpt.unwrap().before,
+            shown
+        );
+    }
+}
+
+#[test]
 fn inject_adds_one_tag_where_none_counts() {
     let other = tag("https://partner.test/?a=1&amp;b=2");
     for (head, expected) in [

@@ -7,12 +7,14 @@
     reason = "helpers fail tests too"
 )]
 
+mod audit_files;
 mod commands;
 mod fold;
 mod forwarding;
 mod limits;
 mod operation;
 mod origin_redirects;
+mod pages;
 mod redirects;
 mod repository;
 mod streaming;

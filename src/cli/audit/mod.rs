@@ -1,5 +1,6 @@
 //! `canonry audit`: checks pages outside of live traffic.
 
+mod diagnostic;
 mod files;
 mod live;
 mod output;

@@ -3,18 +3,17 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anyhow::bail;
 use clap::ValueEnum;
 use serde::Serialize;
 
+use super::diagnostic;
 use crate::cli::args::FailOn;
 use crate::cli::exit::{Exit, tell};
-use crate::finding::{Excerpt, Finding, RuleId, Severity};
+use crate::finding::{Finding, Severity};
 use crate::page::{Audited, ClosedBy, Metadata, Place};
 use crate::report::csv;
 use crate::report::text::{counted, number, plain};
-use crate::rules::remedy;
 
 const CSV_COLUMNS: [&str; 8] =
     ["page", "rule", "severity", "message", "line", "column", "culprit", "repaired"];
@@ -33,7 +32,7 @@ pub(super) enum Format {
 type Stream = BufWriter<Box<dyn Write>>;
 
 enum Printer {
-    Table(Stream, Renderer),
+    Table { out: Stream, has_color: bool },
     Json(Stream),
     Csv(Box<csv::Writer<Stream>>),
 }
@@ -80,9 +79,7 @@ impl Output {
             out.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
         let out: Stream = BufWriter::new(Box::new(out));
         let printer = match format {
-            Format::Table => {
-                Printer::Table(out, if has_color { Renderer::styled() } else { Renderer::plain() })
-            }
+            Format::Table => Printer::Table { out, has_color },
             Format::Json => Printer::Json(out),
             Format::Csv => {
                 let mut writer = csv::Writer::new(out);
@@ -127,10 +124,9 @@ impl Output {
         let place = |finding: &Finding| audited.places.iter().find(|it| it.rule == finding.rule);
         let findings = audited.report.findings().iter().map(|finding| (finding, place(finding)));
         match &mut self.printer {
-            Printer::Table(out, renderer) => {
-                let name = plain(file.unwrap_or(page));
+            Printer::Table { out, has_color } => {
                 for (finding, place) in findings {
-                    writeln!(out, "{}\n", renderer.render(&[diagnostic(&name, finding, place)]))?;
+                    diagnostic::write(out, file.unwrap_or(page), finding, place, *has_color)?;
                 }
                 out.flush()
             }
@@ -181,7 +177,7 @@ impl Output {
 
     pub(super) fn finish(mut self) -> anyhow::Result<Exit> {
         match &mut self.printer {
-            Printer::Table(..) => tell(self.summary()),
+            Printer::Table { .. } => tell(self.summary()),
             Printer::Json(out) => out.flush()?,
             Printer::Csv(writer) => writer.flush()?,
         }
@@ -218,34 +214,5 @@ impl<'a> FindingJson<'a> {
             culprit: finding.culprit(),
             repaired: finding.repaired,
         }
-    }
-}
-
-fn diagnostic<'a>(name: &'a str, finding: &'a Finding, place: Option<&Place>) -> Group<'a> {
-    let level = match finding.severity {
-        Severity::High => Level::ERROR,
-        Severity::Medium => Level::WARNING,
-        Severity::Low | Severity::Info => Level::NOTE,
-    };
-    let title = level.with_name(finding.severity.name()).primary_title(plain(&finding.message));
-    let mut group = Group::with_title(title.id(finding.rule.name()));
-    group = match place.zip(finding.excerpt.as_ref()) {
-        Some((place, Excerpt { before, marked, after })) => {
-            let ends_head =
-                finding.rule == RuleId::META_OUTSIDE_HEAD && finding.message.ends_with("early");
-            let mark = AnnotationKind::Primary
-                .span(before.len()..before.len() + marked.len())
-                .label(ends_head.then_some("the head ends here"));
-            let line = Snippet::source([before, marked, after].map(String::as_str).concat());
-            group
-                .element(Origin::path(name).line(place.line).char_column(place.column))
-                .element(line.line_start(place.line).annotation(mark))
-        }
-        None => group.element(Origin::path(name)),
-    };
-    if finding.repaired {
-        group.element(Level::NOTE.message("repaired in the output"))
-    } else {
-        group.element(Level::HELP.message(remedy(finding.rule)))
     }
 }
