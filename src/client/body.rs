@@ -50,10 +50,10 @@ impl Body for OriginBody {
         // Only `drive` fills the body, so the socket's wake-up is the only one needed.
         let mut take =
             || Pin::new(&mut this.body).poll_frame(&mut Context::from_waker(Waker::noop()));
-        let mut polled = take();
+        let mut polled = link.quietly(&mut take);
         if polled.is_pending() {
             link.drive(cx);
-            polled = take();
+            polled = link.quietly(&mut take);
         }
         if let Poll::Ready(frame) = polled {
             this.stalled = None;

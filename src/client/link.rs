@@ -1,9 +1,12 @@
 //! One connection to a server.
 
-use std::pin::Pin;
-use std::task::{Context, Waker};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
+use futures_util::task::AtomicWaker;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
 use tokio::task::unconstrained;
@@ -22,9 +25,31 @@ pub(super) struct Link {
     pub(super) sender: SendRequest<Upload>,
     /// Does all reading and writing. `None` once the connection has closed.
     driver: Option<Driver>,
+    relay: Arc<Relay>,
+    /// `relay`, as the one waker that the driver ever sees.
+    waker: Waker,
     pub(super) alarm: Alarm,
     pub(super) pool: u64,
     pub(super) idle_timeout: Duration,
+}
+
+/// Passes the driver's wake-ups to whichever task is using the link.
+#[derive(Default)]
+struct Relay {
+    task: AtomicWaker,
+    is_muted: AtomicBool,
+}
+
+impl Wake for Relay {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if !self.is_muted.load(Relaxed) {
+            self.task.wake();
+        }
+    }
 }
 
 impl Link {
@@ -36,34 +61,62 @@ impl Link {
         let (sender, connection) = Builder::new()
             .max_buf_size(READ_BUFFER)
             .max_headers(MAX_HEADERS)
+            .writev(false)
             .allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
             .handshake(TokioIo::new(stream))
             .await?;
         let driver = Some(Box::pin(connection.with_upgrades()) as Driver);
-        Ok(Box::new(Self { sender, driver, alarm: Alarm::default(), pool, idle_timeout }))
+        let relay = Arc::<Relay>::default();
+        let waker = Arc::clone(&relay).into();
+        Ok(Box::new(Self {
+            sender,
+            driver,
+            relay,
+            waker,
+            alarm: Alarm::default(),
+            pool,
+            idle_timeout,
+        }))
     }
 
-    /// Makes what progress the socket allows. Errors surface in the response or its body.
-    pub(super) fn drive(&mut self, cx: &mut Context<'_>) {
-        if self.driver.as_mut().is_some_and(|driver| driver.as_mut().poll(cx).is_ready()) {
-            self.driver = None;
-        }
+    /// Makes what progress the socket allows, and has the task woken when more is possible. Errors
+    /// surface in the response or its body.
+    pub(super) fn drive(&mut self, cx: &Context<'_>) {
+        self.relay.task.register(cx.waker());
+        self.poll_driver();
+    }
+
+    /// Does something that wakes the driver, for a caller that drives again before it waits. That
+    /// spares the task a turn in which it would find nothing to do.
+    pub(super) fn quietly<T>(&self, action: impl FnOnce() -> T) -> T {
+        self.relay.is_muted.store(true, Relaxed);
+        let result = action();
+        self.relay.is_muted.store(false, Relaxed);
+        result
     }
 
     /// Whether it is between requests, and the server has not closed it as far as is known.
     pub(super) fn is_idle(&mut self) -> bool {
-        poll_now(|cx| self.drive(cx));
+        self.relay.task.take();
+        poll_now(|_| self.poll_driver());
         self.driver.is_some() && self.sender.is_ready()
+    }
+
+    fn poll_driver(&mut self) {
+        let cx = &mut Context::from_waker(&self.waker);
+        if self.driver.as_mut().is_some_and(|driver| driver.as_mut().poll(cx).is_ready()) {
+            self.driver = None;
+        }
     }
 }
 
 /// Polls something that only the caller's own driving can complete, so it needs no wake-up. tokio's
 /// cooperative budget is lifted, because a forced yield would be lost along with the waker.
 pub(super) fn poll_now<T>(mut poll: impl FnMut(&mut Context<'_>) -> T) -> Option<T> {
-    let once = unconstrained(std::future::poll_fn(|cx| std::task::Poll::Ready(poll(cx))));
-    match std::pin::pin!(once).poll(&mut Context::from_waker(Waker::noop())) {
-        std::task::Poll::Ready(value) => Some(value),
-        std::task::Poll::Pending => None,
+    let once = unconstrained(std::future::poll_fn(|cx| Poll::Ready(poll(cx))));
+    match pin!(once).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => Some(value),
+        Poll::Pending => None,
     }
 }

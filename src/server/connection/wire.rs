@@ -16,6 +16,8 @@ use super::Connection;
 
 /// How long a closing connection keeps reading what the client still sends.
 const LINGER: Duration = Duration::from_secs(5);
+/// Up to this size, joining the parts of a write costs less than the kernel's vectored path.
+const SMALL_WRITE: usize = 4096;
 
 pub(super) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
     fn socket(&self) -> &TcpStream;
@@ -141,6 +143,12 @@ impl AsyncWrite for Wire {
         let polled = match bufs {
             // `send` takes a shorter way through the kernel than `writev`.
             [only] => Pin::new(&mut self.transport).poll_write(cx, only),
+            _ if bufs.iter().map(|buf| buf.len()).sum::<usize>() <= SMALL_WRITE => {
+                let mut space = [MaybeUninit::uninit(); SMALL_WRITE];
+                let mut joined = ReadBuf::uninit(&mut space);
+                bufs.iter().for_each(|buf| joined.put_slice(buf));
+                Pin::new(&mut self.transport).poll_write(cx, joined.filled())
+            }
             _ => Pin::new(&mut self.transport).poll_write_vectored(cx, bufs),
         };
         self.report(polled, |&size| size)
