@@ -110,7 +110,7 @@ impl Tracker {
             let step = if self.past_body_tag { bytes.len() } else { bytes.len().min(STEP) };
             let (piece, rest) = bytes.split_at(step.min(limit - known));
             if self.source.capacity() < known + piece.len() {
-                let wanted = (known + piece.len()).max(known * 2).max(2 * STEP);
+                let wanted = (known + piece.len()).max(known * 4).max(2 * STEP);
                 self.source.reserve_exact(wanted.min(limit) - known);
             }
             self.source.extend_from_slice(piece);
