@@ -14,6 +14,7 @@ import pytest
 import tomli_w
 
 from support import LOOPBACK, ROOT
+from support.canonry import binary
 from support.nginx import BROKEN_PAGE, StaticOrigin
 from support.process import Command, Process, free_port, output_of
 from support.visitor import Answer, Visitor
@@ -28,6 +29,23 @@ TARGET = Path(os.environ["CARGO_TARGET_DIR"])
 
 def cargo(*arguments: str | Path) -> str:
     return output_of("cargo", *arguments, seconds=BUILD_SECONDS)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def binary_outside_the_target_folder(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """`install` cleans the place where it was built."""
+    os.environ["CANONRY"] = shutil.copy(binary(), str(tmp_path_factory.mktemp("binary")))
+
+
+def install(root: Path, *source: str | Path) -> Path:
+    """Cargo cannot tell two copies of a package apart in one target folder, so it gets only one."""
+    clean = ("clean", "--package", "canonry", f"--manifest-path={ROOT}/Cargo.toml")
+    cargo(*clean)
+    try:
+        cargo("install", "--locked", "--debug", "--root", root, *source)
+    finally:
+        cargo(*clean)
+    return root / "bin" / "canonry"
 
 
 def serves_and_logs_a_broken_page(program: Command, origin: StaticOrigin, folder: Path) -> None:
@@ -50,15 +68,14 @@ def test_from_the_crate_package(origin: StaticOrigin, tmp_path: Path) -> None:
     cargo(
         "package", "--locked", "--no-verify", "--allow-dirty", f"--manifest-path={ROOT}/Cargo.toml"
     )
-    # With the archive's own old dates, Cargo would take an earlier build for this one.
-    output_of("tar", "--touch", "-xf", TARGET / "package" / f"{CRATE}.crate", "-C", tmp_path)
-    cargo("install", "--locked", "--debug", "--path", tmp_path / CRATE, "--root", tmp_path)
-    serves_and_logs_a_broken_page([tmp_path / "bin" / "canonry"], origin, tmp_path / "empty")
+    output_of("tar", "-xf", TARGET / "package" / f"{CRATE}.crate", "-C", tmp_path)
+    program = install(tmp_path, "--path", tmp_path / CRATE)
+    serves_and_logs_a_broken_page([program], origin, tmp_path / "empty")
 
 
 def test_from_a_git_url(origin: StaticOrigin, tmp_path: Path) -> None:
-    cargo("install", "--locked", "--debug", "--git", ROOT.as_uri(), "--root", tmp_path, "canonry")
-    serves_and_logs_a_broken_page([tmp_path / "bin" / "canonry"], origin, tmp_path / "empty")
+    program = install(tmp_path, "--git", ROOT.as_uri(), "canonry")
+    serves_and_logs_a_broken_page([program], origin, tmp_path / "empty")
 
 
 def test_from_the_debian_package(origin: StaticOrigin, tmp_path: Path) -> None:
@@ -83,7 +100,7 @@ def test_from_the_debian_package(origin: StaticOrigin, tmp_path: Path) -> None:
 @pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
 def test_from_the_container_images_files(origin: StaticOrigin, tmp_path: Path) -> None:
     root = tmp_path / "root"
-    output_of(ROOT / "deploy" / "container" / "rootfs", os.environ["CANONRY"], root)
+    output_of(ROOT / "deploy" / "container" / "rootfs", binary(), root)
     as_in_image = [f"--root={root}", "--wd=/var/lib/canonry", "--setuid=65532", "--setgid=65532"]
     program = ["unshare", *as_in_image, "/usr/bin/canonry"]
     serves_and_logs_a_broken_page(program, origin, tmp_path / "empty")
