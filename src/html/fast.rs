@@ -35,6 +35,8 @@ pub(super) struct Fast {
     /// The end of an unfinished raw-text element's start tag.
     open_raw: Option<(Name, usize)>,
     attempts: u8,
+    /// The source's length at the last attempt.
+    attempted: usize,
     /// The last token was text, which whitespace would continue.
     in_text: bool,
 }
@@ -95,13 +97,17 @@ impl Fast {
 
     #[inline]
     fn tag(&mut self, source: &[u8], start: usize) -> Result<(Name, usize), Pause> {
+        if self.attempts > 0 && memchr(b'>', &source[self.attempted..]).is_none() {
+            self.attempted = source.len();
+            return Err(Pause::NeedsInput);
+        }
         let tag = Tag::at(source, start);
         let name = tag.name();
-        tag.end().map(|end| (name, end)).ok_or_else(|| self.unfinished())
+        tag.end().map(|end| (name, end)).ok_or_else(|| self.unfinished(source))
     }
 
-    fn unfinished(&mut self) -> Pause {
-        self.attempts += 1;
+    fn unfinished(&mut self, source: &[u8]) -> Pause {
+        (self.attempts, self.attempted) = (self.attempts + 1, source.len());
         if self.attempts < MAX_ATTEMPTS { Pause::NeedsInput } else { Pause::Unusual }
     }
 
@@ -153,7 +159,7 @@ impl Fast {
                 Ok(self.at + close + 1)
             }
             (_, Some(_)) => Err(Pause::Unusual),
-            (_, None) => Err(self.unfinished()),
+            (_, None) => Err(self.unfinished(source)),
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::rules::{self, Plan, Unchecked};
 
 /// Bytes decoded before other responses get a turn.
 const TURN: usize = 256 << 10;
+/// The least size of a block of held bytes.
+const BLOCK: usize = 4 << 10;
 
 pub(crate) enum Next {
     Data(Bytes),
@@ -26,7 +28,23 @@ struct Hold {
     mode: HtmlMode,
     limit: usize,
     /// The chunks before the one at hand. Copied, since a tiny chunk may pin a large buffer.
-    bytes: Vec<u8>,
+    blocks: Vec<Vec<u8>>,
+    len: usize,
+}
+
+impl Hold {
+    /// Blocks never grow: one growing buffer would leave as much memory again behind it.
+    fn keep(&mut self, chunk: &[u8]) {
+        self.len += chunk.len();
+        match self.blocks.last_mut().filter(|last| last.capacity() - last.len() >= chunk.len()) {
+            Some(last) => last.extend_from_slice(chunk),
+            None => {
+                let mut block = Vec::with_capacity(chunk.len().max(BLOCK));
+                block.extend_from_slice(chunk);
+                self.blocks.push(block);
+            }
+        }
+    }
 }
 
 pub(crate) struct Pipeline {
@@ -71,7 +89,7 @@ impl Pipeline {
 
     /// Holds everything back until it is known whether `mode` has an edit to make.
     pub(super) fn holding(self, mode: HtmlMode, limit: usize) -> Self {
-        Self { hold: Some(Hold { mode, limit, bytes: Vec::new() }), ..self }
+        Self { hold: Some(Hold { mode, limit, blocks: Vec::new(), len: 0 }), ..self }
     }
 
     pub(crate) fn is_holding(&self) -> bool {
@@ -118,8 +136,8 @@ impl Pipeline {
         let mut unread = &chunk[..];
         check.read(&mut unread, Check::is_settled);
         if !check.is_settled() {
-            if hold.bytes.len() + chunk.len() <= hold.limit {
-                return hold.bytes.extend_from_slice(&chunk);
+            if hold.len + chunk.len() <= hold.limit {
+                return hold.keep(&chunk);
             }
             check.give_up(Unchecked::HeldTooMuch);
         }
@@ -170,7 +188,9 @@ impl Pipeline {
         if let Some(hold) = self.hold.take() {
             self.start_editing(hold.mode);
             let queue = if self.is_edited { &mut self.input } else { &mut self.output };
-            queue.extend([hold.bytes.into(), last].into_iter().filter(|it: &Bytes| !it.is_empty()));
+            queue.extend(
+                hold.blocks.into_iter().map(Bytes::from).chain([last]).filter(|it| !it.is_empty()),
+            );
         }
         self.conclude_if_done();
     }
