@@ -41,15 +41,20 @@ fn mask_nested(text: &str, depth: u8) -> Cow<'_, str> {
     let mut out = String::new();
     let (mut copied, mut at) = (0, 0);
     // `;` also covers `&amp;` in quoted markup.
-    while let Some(separator) = text[at..].find(['?', '&', ';', '#']) {
+    while let Some(separator) =
+        text[at..].bytes().position(|byte| matches!(byte, b'?' | b'&' | b';' | b'#'))
+    {
         at += separator + 1;
         let rest = &text[at..];
-        let name_end = rest.find(|c| matches!(c, '=' | '?' | ';') || ends_value(c));
+        let name_end =
+            rest.bytes().position(|byte| matches!(byte, b'=' | b'?' | b';') || ends_value(byte));
         let Some(name_end) = name_end.filter(|&end| rest[end..].starts_with('=')) else { continue };
         let value = &rest[name_end + 1..];
         let named_secret = is_secret_name(&rest[..name_end]);
         // An innocent value may hold further raw parameters, which get their own turn.
-        let end = value.find(|c| ends_value(c) || (!named_secret && matches!(c, '?' | ';')));
+        let end = value
+            .bytes()
+            .position(|byte| ends_value(byte) || (!named_secret && matches!(byte, b'?' | b';')));
         let value = &value[..end.unwrap_or(value.len())];
         at += name_end + 1;
         if !value.is_empty() && (named_secret || holds_secret(value, depth)) {
@@ -61,8 +66,8 @@ fn mask_nested(text: &str, depth: u8) -> Cow<'_, str> {
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(out + &text[copied..]) }
 }
 
-fn ends_value(letter: char) -> bool {
-    matches!(letter, '&' | '#' | '"' | '<' | '>' | '`') || letter.is_ascii_whitespace()
+fn ends_value(byte: u8) -> bool {
+    matches!(byte, b'&' | b'#' | b'"' | b'<' | b'>' | b'`') || byte.is_ascii_whitespace()
 }
 
 fn is_secret_name(raw: &str) -> bool {

@@ -84,7 +84,7 @@ impl FailOn {
 
 /// Loads a policy file and prints its warnings.
 pub(super) fn load(path: &Path, purpose: Purpose) -> anyhow::Result<Config> {
-    let config = config::load_for(path, purpose)?;
+    let config = config::load(path, purpose)?;
     for warning in &config.warnings {
         super::exit::tell(format_args!("{warning}\n"));
     }

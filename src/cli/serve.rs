@@ -42,7 +42,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
 impl Args {
     fn load(&self) -> Result<Config, ConfigError> {
         let (Some(url), Some(origin)) = (&self.site, &self.origin) else {
-            return config::load_for(&self.config, Purpose::Serve);
+            return config::load(&self.config, Purpose::Serve);
         };
         // The flags become a file, so that they are checked exactly like one.
         let mut text = String::new();

@@ -19,6 +19,7 @@ use super::connect::Client;
 use super::error::ClientError;
 use super::link::{Link, poll_now};
 use super::pool;
+use super::turn::next_turn;
 use super::upload::{Progress, Upload, UploadFinished};
 
 /// After this, an origin is taken not to know `Expect: 100-continue`.
@@ -58,6 +59,7 @@ impl Client {
         let upload = body.map(|body| (body, Arc::<Progress>::default()));
         let progress = upload.as_ref().map(|(_, progress)| Arc::clone(progress));
         let mut request = build(head, Upload(upload));
+        next_turn().await;
         let mut pooled = pool::take(self.id(), Instant::now());
         loop {
             let was_pooled = pooled.is_some();

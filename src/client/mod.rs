@@ -11,6 +11,7 @@ mod error;
 mod exchange;
 mod link;
 mod pool;
+mod turn;
 mod upload;
 
 pub(crate) use alarm::Alarm;
@@ -18,4 +19,5 @@ pub(crate) use body::OriginBody;
 pub(crate) use connect::Client;
 pub(crate) use error::ClientError;
 pub(crate) use exchange::Patience;
+pub(crate) use turn::next_turn;
 pub(crate) use upload::UploadFinished;

@@ -24,12 +24,7 @@ pub(crate) enum Purpose {
     Inspect,
 }
 
-/// For commands that only consult the policy.
-pub(crate) fn load(path: &Path) -> Result<Config, ConfigError> {
-    load_for(path, Purpose::Inspect)
-}
-
-pub(crate) fn load_for(path: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
+pub(crate) fn load(path: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
     let text = read(path).map_err(|error| ConfigError(vec![error]))?;
     from_text(&path.display().to_string(), &text, folder_of(path), purpose)
 }

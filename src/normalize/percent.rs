@@ -99,6 +99,11 @@ fn normal_prefix(bytes: &[u8], allowed: &Allowed, case: HexCase) -> usize {
 
 /// Escapes only what a `Location` header cannot carry, and keeps every other byte.
 pub(crate) fn push_ascii(out: &mut String, bytes: &[u8]) {
+    if bytes.iter().fold(true, |all, byte| all & byte.is_ascii_graphic())
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return out.push_str(text);
+    }
     for &byte in bytes {
         if byte.is_ascii_graphic() {
             out.push(char::from(byte));

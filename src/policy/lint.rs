@@ -2,7 +2,8 @@
 
 use super::compile::YEAR;
 use super::document::Document;
-use super::names::{Glob, Name};
+use super::glob::Glob;
+use super::names::Name;
 use super::schema::{PolicyFile, QueryTable};
 
 /// Names that select content on most sites.
@@ -47,10 +48,11 @@ fn check_query(table: &str, query: &QueryTable, content: &[Name], document: &mut
     for (list, entries) in [("remove", &query.remove), ("ignore", &query.ignore)] {
         let key = format!("{table}.{list}");
         for entry in entries.iter().flatten() {
-            let globs: Vec<_> = entry.members().map(Glob::new_case_insensitive).collect();
+            let globs: Vec<_> = entry.members().map(|member| Glob::new(member, true)).collect();
             let catches = |name: &&str| globs.iter().any(|glob| glob.matches(name));
             let overlaps = |name: &&str| {
-                catches(name) || entry.members().any(|member| Glob::new(name).matches(member))
+                catches(name)
+                    || entry.members().any(|member| Glob::new(name, false).matches(member))
             };
             let entry = entry.as_str();
             if let Some(name) = content.iter().flat_map(Name::members).find(overlaps) {

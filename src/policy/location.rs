@@ -54,7 +54,8 @@ impl Located {
 impl Target<'_> {
     /// The whole URL, in ASCII.
     pub(crate) fn url(&self) -> String {
-        let mut origin = [self.scheme(), "://"].concat();
+        let mut origin = String::with_capacity("https://".len() + self.authority.len());
+        origin.extend([self.scheme(), "://"]);
         percent::push_ascii(&mut origin, self.authority.as_bytes());
         absolute(&origin, self.path, self.query)
     }

@@ -4,11 +4,9 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::str::FromStr;
 
+use super::glob::Glob;
 use super::values::{HostPattern, text_value};
 use crate::normalize::host;
-
-/// `*` is the only wildcard.
-pub(super) type Glob = wildmatch::WildMatchPattern<'*', '\0'>;
 
 /// Campaign and click identifiers. None of them ever selects content.
 const TRACKING: &str = "utm_* gclid gclsrc gad_* gbraid wbraid dclid srsltid _gl _ga fbclid \
@@ -79,8 +77,7 @@ impl FromStr for Name {
 pub(crate) struct NameSet {
     /// Sorted without regard to case.
     exact: Vec<String>,
-    /// Each with the text before its first `*`, which rules out most names at once.
-    globs: Vec<(String, Glob)>,
+    globs: Vec<Glob>,
     any_case: bool,
 }
 
@@ -96,10 +93,10 @@ impl NameSet {
     fn new(names: &[Name], any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
         for name in names.iter().flat_map(Name::members) {
-            let glob = if any_case { Glob::new_case_insensitive } else { Glob::new };
-            match name.split_once('*') {
-                Some((prefix, _)) => set.globs.push((prefix.to_owned(), glob(name))),
-                None => set.exact.push(name.to_owned()),
+            if name.contains('*') {
+                set.globs.push(Glob::new(name, any_case));
+            } else {
+                set.exact.push(name.to_owned());
             }
         }
         set.exact.sort_by(|a, b| order(a, b, any_case));
@@ -108,7 +105,7 @@ impl NameSet {
 
     /// Each exact name, and for each glob a name that it matches.
     pub(super) fn examples(&self) -> impl Iterator<Item = String> {
-        let globs = self.globs.iter().map(|(_, glob)| glob.pattern().replace('*', "id"));
+        let globs = self.globs.iter().map(Glob::example);
         self.exact.iter().cloned().chain(globs)
     }
 
@@ -117,11 +114,8 @@ impl NameSet {
     }
 
     pub(crate) fn contains(&self, name: &str) -> bool {
-        let starts_with = |prefix: &str| {
-            name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix))
-        };
         self.exact.binary_search_by(|entry| order(entry, name, self.any_case)).is_ok()
-            || self.globs.iter().any(|(prefix, glob)| starts_with(prefix) && glob.matches(name))
+            || self.globs.iter().any(|glob| glob.matches(name))
     }
 }
 

@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use smallvec::SmallVec;
 
-use super::names::{Glob, order};
+use super::glob::Glob;
+use super::names::order;
 use super::values::text_value;
 use crate::normalize::path;
 
@@ -72,7 +73,7 @@ impl PatternTree {
         let child = if segment == "**" {
             *node.any_depth.get_or_insert(fresh)
         } else if segment.contains('*') {
-            let glob = Glob::new_case_insensitive(segment);
+            let glob = Glob::new(segment, true);
             let known =
                 node.globs.iter().find(|(known, _)| *known == glob).map(|&(_, child)| child);
             known.unwrap_or_else(|| {

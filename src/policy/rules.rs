@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
 use super::names::{HostSet, Name, NameSet};
 use super::pattern::PatternTree;
 use super::schema::{Dotted, HtmlMode, InjectOn, RuleTable, Scope, TrailingSlash};
@@ -135,27 +133,29 @@ pub(super) struct Rules {
     rules: Vec<(NameSet, Overrides)>,
     by_path: PatternTree,
     any_path: Vec<usize>,
-    ask_for_parameters: bool,
+    /// Those of all rules together.
+    params: NameSet,
 }
 
 impl Rules {
     pub(super) fn new<'t>(
         file: &RuleTable,
         preset: &RuleTable,
-        tables: impl Iterator<Item = &'t RuleTable>,
+        tables: impl Iterator<Item = &'t RuleTable> + Clone,
     ) -> Self {
         let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
+        let params: Vec<_> =
+            tables.clone().flat_map(|table| table.params.iter().cloned()).collect();
         let mut this = Self {
             defaults,
             rules: Vec::new(),
             by_path: PatternTree::new(),
             any_path: Vec::new(),
-            ask_for_parameters: false,
+            params: NameSet::any_case(&params),
         };
         for (index, table) in tables.enumerate() {
             this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
             table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
-            this.ask_for_parameters |= !table.params.is_empty();
             if table.paths.is_empty() {
                 this.any_path.push(index);
             }
@@ -163,26 +163,26 @@ impl Rules {
         this
     }
 
-    pub(super) fn ask_for_parameters(&self) -> bool {
-        self.ask_for_parameters
+    /// Whether any rule asks for this parameter.
+    pub(super) fn depend_on(&self, name: &str) -> bool {
+        self.params.contains(name)
     }
 
     /// `path` has been through the RFC steps.
     pub(super) fn settings(&self, path: &str, query: Option<&str>) -> Settings<'_> {
         let mut settings = self.defaults.settings();
         let mut matched = self.by_path.matches(path);
-        if query.is_some() {
+        let names = || query::pieces(query.unwrap_or_default()).map(query::name);
+        if !self.any_path.is_empty() && names().any(|name| self.depend_on(&name)) {
             matched.extend_from_slice(&self.any_path);
         }
         if matched.is_empty() {
             return settings;
         }
         matched.sort_unstable();
-        let names: SmallVec<[_; 8]> =
-            query::pieces(query.unwrap_or_default()).map(query::name).collect();
         // Last to first, so that the first rule has the last word.
         for (params, overrides) in matched.iter().rev().map(|&index| &self.rules[index]) {
-            if params.is_empty() || names.iter().any(|name| params.contains(name)) {
+            if params.is_empty() || names().any(|name| params.contains(&name)) {
                 overrides.apply(&mut settings);
             }
         }

@@ -96,7 +96,8 @@ impl Policy {
             if path.starts_with('/') { Cow::Borrowed(path) } else { format!("/{path}").into() };
         let url = self.settle(&path, query, &mut Recorder(None));
         let sent = url.query.as_deref().unwrap_or_default();
-        if self.0.rules.ask_for_parameters()
+        let sways_a_rule = |name: &str| self.0.rules.depend_on(name) && url.settings.ignores(name);
+        if query::pieces(sent).any(|piece| sways_a_rule(&query::name(piece)))
             && let Some(kept) = query::without(sent, |name| url.settings.ignores(name))
         {
             return self.canonical_without_ignored(url.path.into_owned(), kept);
@@ -178,7 +179,10 @@ impl Settled<'_> {
         if *self.settings.sort {
             pieces.sort_by(|a, b| query::raw_name(a).cmp(query::raw_name(b)));
         }
-        let mut url = [origin, &self.path].concat();
+        let mut url = String::with_capacity(
+            origin.len() + self.path.len() + self.query.as_ref().map_or(0, |it| it.len() + 1),
+        );
+        url.extend([origin, &self.path]);
         for (index, piece) in pieces.iter().enumerate() {
             url.extend([if index == 0 { "?" } else { "&" }, piece]);
         }

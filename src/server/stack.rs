@@ -15,7 +15,7 @@ use super::connection::InFlight;
 use super::journal::Journal;
 use super::observe::{Observed, Visit};
 use super::state::Live;
-use crate::client::{Client, ClientError, OriginBody, UploadFinished};
+use crate::client::{Client, ClientError, OriginBody, UploadFinished, next_turn};
 use crate::config::Config;
 use crate::finding::PageReport;
 use crate::layer::{
@@ -24,6 +24,8 @@ use crate::layer::{
 use crate::policy::{Policy, Reason, Verdict};
 use crate::proxy::headers::X_FORWARDED_FOR;
 use crate::proxy::{self, Folder, Forward};
+
+const SMALL_BODY: u64 = 32 << 10;
 
 pub(super) type Body = RedirectBody<HtmlBody<OriginBody>>;
 
@@ -89,6 +91,13 @@ pub(super) async fn handle(
             }
             response
         };
+
+    // HTTP/2 gathers its writes anyway, and a large body is best sent while it is still in the cache.
+    if visit.version != Version::HTTP_2
+        && response.body().size_hint().upper().is_some_and(|size| size <= SMALL_BODY)
+    {
+        next_turn().await;
+    }
 
     // After a malformed request, nothing more on its connection can be trusted to be in step.
     let is_malformed = matches!(visit.verdict, Verdict::Reject { status, .. } if status != StatusCode::MISDIRECTED_REQUEST);
