@@ -124,9 +124,10 @@ fn print_json(site: &str, probed: &Probed, out: &mut impl Write) -> io::Result<(
 }
 
 fn print_text(probed: &Probed, out: &mut impl Write) -> io::Result<()> {
+    let width = probed.topics.iter().map(|topic| topic.name.len()).max().unwrap_or(0);
     for topic in &probed.topics {
         let mark = if topic.is_unsafe() { "UNSAFE" } else { "ok" };
-        writeln!(out, "  {mark:<6}  {:<15} {}", topic.name, tally(topic))?;
+        writeln!(out, "  {mark:<6}  {:<width$}  {}", topic.name, tally(topic))?;
     }
     let unsafe_topics: Vec<_> = probed.topics.iter().filter(|it| it.is_unsafe()).collect();
     for topic in &unsafe_topics {

@@ -90,7 +90,7 @@ pub(crate) async fn audit(
     let robots = match robots {
         Ok(robots) => robots,
         Err(_) if !options.obey_robots => Robots::default(),
-        Err(FetchError::Client(cause)) if cause.origin_fault() == Some("connect") => {
+        Err(cause) if cause.is_unreachable() => {
             listener.failure(site.home().as_str(), &cause.to_string());
             return Ok(());
         }

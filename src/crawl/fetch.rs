@@ -51,6 +51,14 @@ pub(crate) enum FetchError {
     Unusable(String),
 }
 
+impl FetchError {
+    /// Whether no request to this server could have fared better.
+    pub(super) fn is_unreachable(&self) -> bool {
+        use ClientError::{Connect, ConnectTimeout, Tls};
+        matches!(self, Self::Client(Connect { .. } | ConnectTimeout { .. } | Tls { .. }))
+    }
+}
+
 pub(super) fn unusable(cause: impl ToString) -> FetchError {
     FetchError::Unusable(cause.to_string())
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::text::counted;
+use super::text::{counted, number, times};
 use crate::finding::{RuleId, Severity};
 use crate::store::{Filter, Reader, RedirectRow, RedirectTotal, Row, StoreError, Timestamp};
 
@@ -161,13 +161,13 @@ impl Tally {
 
     /// "400 pages, seen 1,203 times, 12 repaired".
     pub(crate) fn describe(&self) -> String {
-        let seen = counted(self.sightings, "time");
+        let seen = times(self.sightings);
         let mut text = format!("{}, seen {seen}", counted(self.pages, "page"));
         for (part, state) in [(self.repaired, "repaired"), (self.resolved, "resolved")] {
             match part {
                 0 => {}
                 _ if part == self.pages => text += &format!(", {state}"),
-                _ => text += &format!(", {} {state}", super::text::number(part)),
+                _ => text += &format!(", {} {state}", number(part)),
             }
         }
         text

@@ -41,6 +41,11 @@ pub(crate) fn counted(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
 }
 
+/// "once", or "2 times".
+pub(crate) fn times(value: u64) -> String {
+    if value == 1 { "once".to_owned() } else { counted(value, "time") }
+}
+
 /// How long ago something was, roughly: "3 hours ago".
 pub(crate) fn ago(age: Duration) -> String {
     match age.as_secs() {

@@ -339,6 +339,39 @@ fn findings_wait_out_a_lock_and_can_be_read_meanwhile() {
 }
 
 #[test]
+fn findings_wait_out_a_full_disk() {
+    let store = Store::new();
+    let (mut writer, shared, add) = stepped(&store);
+    writer.flush();
+    let allow = |writer: &Writer, pages: u32| {
+        writer.connection().unwrap().pragma_update(None, "max_page_count", pages).unwrap();
+    };
+    allow(&writer, 1);
+    (0..100).for_each(add);
+    writer.flush();
+    assert_eq!(store.open().len(), 0);
+
+    allow(&writer, 10_000);
+    writer.flush();
+    assert_eq!((store.open().len(), shared.dropped.load(Relaxed)), (100, 0));
+}
+
+#[test]
+fn recording_resumes_once_a_foreign_file_is_moved_away() {
+    let store = Store::new();
+    fs::write(&store.path, "notes").unwrap();
+    let (mut writer, shared, add) = stepped(&store);
+    for n in 1..=2 {
+        add(n);
+        writer.flush();
+    }
+    fs::rename(&store.path, store.path.with_extension("old")).unwrap();
+    add(3);
+    writer.flush();
+    assert_eq!((store.open().len(), shared.dropped.load(Relaxed)), (1, 2));
+}
+
+#[test]
 fn a_deleted_database_is_started_afresh() {
     let store = Store::new();
     let (mut writer, _, add) = stepped(&store);

@@ -1,10 +1,11 @@
 //! The thread that owns the database: it commits batches, and rides out a file it cannot write.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, mem, thread};
 
 use rusqlite::{Connection, TransactionBehavior};
@@ -27,6 +28,8 @@ pub(super) struct Writer {
     open: Option<Open>,
     /// A batch that could not be written yet, and when it was taken.
     held: Option<(Batch, Timestamp)>,
+    /// The file as it was when it proved unusable. It is left alone until it changes.
+    condemned: Option<Stamp>,
     /// The trouble that was last logged, so that it is logged once.
     trouble: Option<String>,
 }
@@ -40,7 +43,16 @@ struct Open {
 impl Writer {
     pub(super) fn new(path: &Path, max_pages: u64, shared: Arc<Shared>) -> Self {
         let (path, started) = (path.to_owned(), Timestamp::now());
-        Self { path, max_pages, shared, started, open: None, held: None, trouble: None }
+        Self {
+            path,
+            max_pages,
+            shared,
+            started,
+            open: None,
+            held: None,
+            condemned: None,
+            trouble: None,
+        }
     }
 
     pub(super) fn run(mut self, woken: &Receiver<()>) {
@@ -64,6 +76,10 @@ impl Writer {
 
     /// Returns whether the batch is done with, and not held for another try.
     fn commit(&mut self, batch: Batch, at: Timestamp) -> bool {
+        if self.condemned.is_some() && self.condemned == stamp(&self.path) {
+            self.discard(&batch);
+            return true;
+        }
         let outcome = self.write(&batch, at);
         let database = self.path.display();
         let Err(error) = outcome else {
@@ -77,12 +93,23 @@ impl Writer {
             tracing::error!(%database, "cannot write the findings database: {trouble}");
             self.trouble = Some(trouble);
         }
-        if error.is_passing() && batch.len() > 0 {
+        if !error.is_passing() {
+            self.open = None;
+            self.condemned = stamp(&self.path);
+            self.discard(&batch);
+        } else if batch.len() > 0 {
             self.held = Some((batch, at));
-        } else {
-            self.shared.dropped.fetch_add(batch.len() as u64, Relaxed);
         }
         self.held.is_none()
+    }
+
+    fn discard(&self, batch: &Batch) {
+        self.shared.dropped.fetch_add(batch.len() as u64, Relaxed);
+    }
+
+    #[cfg(test)]
+    pub(super) fn connection(&self) -> Option<&Connection> {
+        self.open.as_ref().map(|open| &open.connection)
     }
 
     fn write(&mut self, batch: &Batch, at: Timestamp) -> Result<(), StoreError> {
@@ -123,15 +150,15 @@ impl Writer {
     }
 }
 
+/// A file's device and inode.
 type FileId = (u64, u64);
+/// A file's length and the time of its last change.
+type Stamp = (u64, SystemTime);
 
-#[cfg(unix)]
 fn file_id(path: &Path) -> Option<FileId> {
-    use std::os::unix::fs::MetadataExt;
     fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
-#[cfg(not(unix))]
-fn file_id(path: &Path) -> Option<FileId> {
-    fs::metadata(path).ok().map(|_| (0, 0))
+fn stamp(path: &Path) -> Option<Stamp> {
+    fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok()
 }

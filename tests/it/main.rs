@@ -9,13 +9,16 @@
 
 mod audit_files;
 mod commands;
+mod crawl;
 mod fold;
 mod forwarding;
 mod limits;
 mod operation;
 mod origin_redirects;
 mod pages;
+mod probe;
 mod redirects;
+mod report;
 mod repository;
 mod streaming;
 mod support;

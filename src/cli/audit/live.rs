@@ -243,7 +243,7 @@ fn is_table(path: &Path) -> bool {
     has_extension(path, ["csv", "tsv"])
 }
 
-/// Whether a file is named as a table, or begins with URLs and no markup. It consumes nothing.
+/// Whether a file is named as a table, or has no markup and is text or URLs. It consumes nothing.
 fn is_list(path: &Path, base: Option<&str>) -> bool {
     let mut start = Vec::new();
     if path == "-" {
@@ -259,7 +259,8 @@ fn is_list(path: &Path, base: Option<&str>) -> bool {
         return false;
     }
     let text = decode(&start);
-    !text.contains('<') && List::parse(&text, false, base).entries.iter().any(|it| it.url.is_ok())
+    let has_url = || List::parse(&text, false, base).entries.iter().any(|it| it.url.is_ok());
+    !text.contains('<') && (has_extension(path, ["txt", "list"]) || has_url())
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, String> {

@@ -29,6 +29,7 @@ fn host(survey: &Survey<'_>) -> Topic {
     let (check, fix) = match believed_host(survey) {
         None => (Check::new(home, Verdict::Ok, "the origin answers for this host"), String::new()),
         Some((answer, believed, how)) => {
+            let host = survey.policy.host();
             let believed = believed.origin().ascii_serialization();
             let detail = format!("the origin believes that it is {believed}: {how}");
             let theirs = if survey.is_wordpress() {
@@ -39,7 +40,7 @@ fn host(survey: &Survey<'_>) -> Topic {
                 format!("# set the application's own address to {site}.")
             };
             let fix = format!(
-                "# Either use the origin's address:\n[site]\nurl = \"{believed}\"\n# or keep this one, and\n{theirs}"
+                "# Either use the origin's address:\n[site]\nurl = \"{believed}\"\naliases = [\"{host}\"]\n# or keep this one, and\n{theirs}"
             );
             (Check::new(&answer.url, Verdict::Conflict, detail), fix)
         }

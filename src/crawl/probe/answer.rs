@@ -19,6 +19,7 @@ pub(super) struct Answer {
     pub(super) location: Option<Url>,
     pub(super) sets_cookie: bool,
     pub(super) is_page: bool,
+    pub(super) is_wordpress: bool,
     pub(super) content: Content,
     pub(super) canonical: Option<Url>,
     /// The links that a crawler may follow.
@@ -41,16 +42,25 @@ impl Answer {
         let is_markup = headers.get(CONTENT_TYPE).is_none_or(|kind| {
             String::from_utf8_lossy(kind.as_bytes()).to_ascii_lowercase().contains("html")
         });
+        let content = if is_markup { Content::of_html(body) } else { Content::of_text(body) };
+        let wordpress_api = wordpress_api(headers);
+        let is_wordpress = wordpress_api.is_some()
+            || headers.get("x-redirect-by").is_some_and(|by| by == "WordPress")
+            || content
+                .assets
+                .iter()
+                .any(|url| url.contains("/wp-content/") || url.contains("/wp-includes/"));
         Ok(Self {
+            is_wordpress,
             url: url.clone(),
             status,
             location: fetch::location(url, &response),
             sets_cookie: headers.contains_key(SET_COOKIE),
             is_page: page.is_page,
-            content: if is_markup { Content::of_html(body) } else { Content::of_text(body) },
+            content,
             canonical: page.canonical,
             links: page.links.into_iter().filter(|it| !it.nofollow).map(|it| it.url).collect(),
-            wordpress_api: wordpress_api(headers),
+            wordpress_api,
         })
     }
 

@@ -35,7 +35,7 @@ pub(super) async fn compare(
             ));
         }
         (Some(to), _)
-            if is_same_path(&to, &canonical.url) && to_keeps_query(&to, &canonical.url) =>
+            if is_same_path(&to, &canonical.url) && adds_no_parameter(&to, &canonical.url) =>
         {
             Verdict::Agrees
         }
@@ -64,7 +64,7 @@ fn is_same_path(one: &Url, other: &Url) -> bool {
 }
 
 /// Whether `to` has no parameter that `canonical` lacks, however either escapes them.
-fn to_keeps_query(to: &Url, canonical: &Url) -> bool {
+fn adds_no_parameter(to: &Url, canonical: &Url) -> bool {
     to.query_pairs().all(|pair| canonical.query_pairs().any(|known| known == pair))
 }
 

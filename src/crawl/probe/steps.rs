@@ -12,7 +12,7 @@ use super::{Check, Topic, Verdict, fix};
 use crate::crawl::FetchError;
 use crate::normalize::query;
 use crate::policy::{self, Policy, Reason, Reasons, Target};
-use crate::store::targets::{key, key_of};
+use crate::store::targets::key_of;
 
 /// How many pages are asked about at once.
 const CONCURRENCY: usize = 4;
@@ -71,8 +71,8 @@ async fn check_page(survey: &Survey<'_>, page: &Answer) -> Result<Vec<Outcome>, 
     let (site, policy) = (survey.site, survey.policy);
     // The site uses a URL that the policy changes, so the other side is the policy's.
     if let Some(change) = Change::of(policy, page.url.clone()) {
-        let canonical = Answer::ask(site, &change.to).await?;
-        let (verdict, detail) = compare(survey, page, &canonical).await?;
+        let asked = async { compare(survey, page, &Answer::ask(site, &change.to).await?).await };
+        let (verdict, detail) = or_unsure(asked.await)?;
         return Ok(vec![(change, verdict, detail)]);
     }
     let mut outcomes = Vec::new();
@@ -132,11 +132,12 @@ async fn check_variant(
     variant: Url,
 ) -> Result<Option<Outcome>, FetchError> {
     let change = Change::of(survey.policy, variant);
-    let Some(change) = change.filter(|it| key(it.to.as_str()) == key_of(&page.url)) else {
+    let Some(change) = change.filter(|it| key_of(&it.to) == key_of(&page.url)) else {
         return Ok(None);
     };
-    let answer = Answer::ask(survey.site, &change.from).await?;
-    let (verdict, detail) = match compare(survey, &answer, page).await? {
+    let asked =
+        async { compare(survey, &Answer::ask(survey.site, &change.from).await?, page).await };
+    let (verdict, detail) = match or_unsure(asked.await)? {
         // Servers guess at a page when they know none by that spelling.
         (Verdict::Conflict, detail) if change.reasons.contains(Reason::Lowercase) => {
             (Verdict::Unsure, detail)
@@ -144,6 +145,16 @@ async fn check_variant(
         outcome => outcome,
     };
     Ok(Some((change, verdict, detail)))
+}
+
+/// A firewall may hang up on an odd URL. Only an origin that is gone ends the probe.
+fn or_unsure(
+    outcome: Result<(Verdict, String), FetchError>,
+) -> Result<(Verdict, String), FetchError> {
+    match outcome {
+        Err(cause) if !cause.is_unreachable() => Ok((Verdict::Unsure, cause.to_string())),
+        outcome => outcome,
+    }
 }
 
 /// Other spellings of a URL, one for each step on the path.

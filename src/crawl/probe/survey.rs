@@ -102,10 +102,7 @@ impl<'a> Survey<'a> {
     }
 
     pub(super) fn is_wordpress(&self) -> bool {
-        let is_its_asset =
-            |url: &String| url.contains("/wp-content/") || url.contains("/wp-includes/");
-        self.answers()
-            .any(|it| it.wordpress_api.is_some() || it.content.assets.iter().any(is_its_asset))
+        self.answers().any(|answer| answer.is_wordpress)
     }
 
     /// The same path and query on the site's own scheme and host.

@@ -4,6 +4,7 @@ mod command;
 mod http;
 mod origin;
 mod proxy;
+pub(crate) mod site;
 pub(crate) mod tls;
 
 pub(crate) use command::{Run, canonry, shared};
