@@ -6,11 +6,10 @@ import argparse
 import gzip
 import os
 import sqlite3
-import statistics
 import subprocess
 import time
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import options, servers
@@ -50,6 +49,7 @@ INSERT INTO referrers SELECT id, site || '/', 1, count FROM redirects
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     lines: int
 
@@ -64,7 +64,7 @@ def run(folder: Path, *arguments: str) -> Cost:
     if status != 0:
         raise Failure(f"{' '.join(arguments)} failed")
     with output.open("rb") as lines:
-        return Cost(seconds, usage.ru_maxrss / 1024, sum(1 for _ in lines))
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, sum(1 for _ in lines))
 
 
 def write_pages(root: Path, count: int) -> None:
@@ -104,9 +104,9 @@ def report(bench: Bench, setup: Setup) -> bool:
     slowest = 0.0
     for name in ("table", "json", "csv", "html"):
         costs = [run(setup.home, "report", "--format", name) for _ in range(ROUNDS)]
-        seconds = statistics.median(cost.seconds for cost in costs)
-        show(f"report --format {name}, {STORE_PAGES:,} pages", replace(costs[0], seconds=seconds))
-        slowest = max(slowest, seconds)
+        median = sorted(costs, key=lambda cost: cost.seconds)[ROUNDS // 2]
+        show(f"report --format {name}, {STORE_PAGES:,} pages", median)
+        slowest = max(slowest, median.seconds)
     return slowest < REPORT_LIMIT_SECONDS
 
 
@@ -116,7 +116,7 @@ def has_tables(database: Path) -> bool:
 
 
 def show(name: str, cost: Cost) -> None:
-    print(f"{name:<40}{cost.seconds:>10.2f}{cost.megabytes:>10.0f}", flush=True)
+    print(f"{name:<40}{cost.seconds:>10.2f}{cost.cpu_seconds:>10.2f}{cost.megabytes:>10.0f}", flush=True)
 
 
 def main() -> None:
@@ -134,7 +134,7 @@ def main() -> None:
             f'server = {{ listen = ["{LOOPBACK}:{port}"], trusted_proxies = ["{LOOPBACK}"] }}\n',
         )
         os.sched_setaffinity(0, bench.proxy_cpus)
-        print(f"{'':<40}{'seconds':>10}{'peak MB':>10}")
+        print(f"{'':<40}{'seconds':>10}{'of CPU':>10}{'peak MB':>10}")
         if not all([crawl(bench, setup, pages), report(bench, setup)]):
             raise SystemExit(f"over {CRAWL_LIMIT_MB} MB, or {REPORT_LIMIT_SECONDS} second")
 
