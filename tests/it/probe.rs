@@ -174,6 +174,24 @@ fn an_origin_that_ignores_the_forwarded_scheme_is_caught() {
 }
 
 #[test]
+fn a_wrong_address_counts_when_every_canonical_has_it() {
+    let cases = [
+        ("https://staging.test", "https://staging.test", &["host conflict /about/"][..]),
+        ("http://www.example.test", "http://www.example.test", &["scheme conflict /about/"]),
+        ("https://partner.test", SITE, &[]),
+    ];
+    for (about, shop, expected) in cases {
+        let origin = quirky(move |it| match it.target() {
+            "/" => Some(page("", "", &links("/about/ /shop/"))),
+            "/about/" => Some(page("", &format!("{about}/about/"), "about")),
+            "/shop/" => Some(page("", &format!("{shop}/shop/"), "shop")),
+            _ => None,
+        });
+        assert_eq!(faults(&probe(&origin, "")).0, expected);
+    }
+}
+
+#[test]
 fn a_status_page_is_exposed_unless_the_origin_sees_the_visitor() {
     for (sees_visitor, expected) in
         [(false, &["local_pages exposed /server-status"][..]), (true, &[])]

@@ -66,8 +66,8 @@ pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Answer, &
     let declared = || {
         let allows =
             |url: &Url| policy.settings("/", None).allows_host(url.host_str().unwrap_or_default());
-        let canonical = home.canonical.as_ref().filter(is_other).filter(|url| !allows(url));
-        canonical.map(|url| (home, url, format!("its canonical is {url}")))
+        let (page, url) = habitual_canonical(survey, |url| is_other(&url) && !allows(url))?;
+        Some((page, url, format!("its canonical is {url}")))
     };
     let api = || {
         home.wordpress_api
@@ -85,20 +85,34 @@ pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Answer, &
     redirected.or_else(declared).or_else(api).or_else(linked)
 }
 
+/// A canonical with some fault that is the origin's habit, and not one page's: the home page has
+/// it, or every page that has a canonical.
+fn habitual_canonical<'a>(
+    survey: &'a Survey<'_>,
+    has_fault: impl Fn(&Url) -> bool,
+) -> Option<(&'a Answer, &'a Url)> {
+    let mut declaring = survey.pages().filter_map(|page| Some((page, page.canonical.as_ref()?)));
+    let (page, url) = declaring.next().filter(|(_, url)| has_fault(url))?;
+    let others: Vec<_> = declaring.map(|(_, url)| has_fault(url)).collect();
+    let is_habit =
+        page.url == survey.home().url || (!others.is_empty() && !others.contains(&false));
+    is_habit.then_some((page, url))
+}
+
 async fn scheme(survey: &Survey<'_>) -> Result<Topic, FetchError> {
     let (home, is_https) = (survey.home(), survey.policy.is_https());
     let mut checks: Vec<_> = survey.answers().filter_map(self_redirect).collect();
-    if is_https && let Some(insecure) = insecure_url(home) {
+    if is_https && let Some((page, insecure)) = insecure_url(survey) {
         // A page that changes with the header heeds it, and merely has one URL written out.
-        let mut plain = home.url.clone();
+        let mut plain = page.url.clone();
         let _ = plain.set_scheme("http");
         let over_http = Answer::ask(survey.site, &plain).await?;
         if (&over_http.canonical, &over_http.content.assets)
-            == (&home.canonical, &home.content.assets)
+            == (&page.canonical, &page.content.assets)
         {
             let detail =
                 format!("the origin ignores X-Forwarded-Proto: told https, it writes {insecure}");
-            checks.push(Check::new(&home.url, Verdict::Conflict, detail));
+            checks.push(Check::new(&page.url, Verdict::Conflict, detail));
         }
     }
     if checks.is_empty() {
@@ -132,13 +146,11 @@ fn self_redirect(answer: &Answer) -> Option<Check> {
     Some(Check::new(asked, Verdict::Conflict, detail))
 }
 
-/// The page's canonical, or one of its own scripts or style sheets, if it is written with http.
-fn insecure_url(page: &Answer) -> Option<&str> {
-    let plain = format!("http://{}/", page.url.authority());
-    let mut urls = page
-        .canonical
-        .iter()
-        .map(Url::as_str)
-        .chain(page.content.assets.iter().map(String::as_str));
-    urls.find(|url| url.starts_with(&plain))
+/// A page that writes its canonical, or the home page one of its own scripts or styles, with http.
+fn insecure_url<'a>(survey: &'a Survey<'_>) -> Option<(&'a Answer, &'a str)> {
+    let (home, plain) = (survey.home(), format!("http://{}/", survey.policy.authority()));
+    let asset =
+        || Some((home, home.content.assets.iter().find(|url| url.starts_with(&plain))?.as_str()));
+    let canonical = habitual_canonical(survey, |url| url.as_str().starts_with(&plain));
+    canonical.map(|(page, url)| (page, url.as_str())).or_else(asset)
 }
