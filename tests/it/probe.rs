@@ -143,6 +143,19 @@ fn nonces_counters_rotating_widgets_and_catch_alls_are_no_differences() {
 }
 
 #[test]
+fn a_catch_all_that_is_real_content_excuses_no_difference() {
+    let by_slash: fn(&str) -> &str = |path| if path.ends_with('/') { "a folder" } else { "a file" };
+    let by_default: fn(&str) -> &str = |path| if path == "/shop/" { "goods" } else { "an article" };
+    for content in [by_slash, by_default] {
+        let origin = Origin::new(move |request| match request.target() {
+            "/" => clean("/", &links("/about/ /shop/")),
+            path => page("", "", content(path)),
+        });
+        assert!(faults(&probe(&origin, ADD)).0.contains(&"trailing_slash different /shop".into()));
+    }
+}
+
+#[test]
 fn an_origin_that_believes_in_another_host_is_caught() {
     let homes = [
         redirect(301, "https://example.test/"),

@@ -43,7 +43,7 @@ pub(super) async fn compare(
         (None, None) if variant.status.is_success() && canonical.status.is_success() => {
             return compare_content(survey, variant, canonical).await;
         }
-        _ if survey.is_not_found(variant) => Verdict::Unused,
+        _ if survey.is_unused(variant) => Verdict::Unused,
         _ if canonical.status == 429 => Verdict::Unsure,
         _ => Verdict::Conflict,
     };
@@ -83,7 +83,7 @@ async fn compare_content(
         if differing == 0 {
             return Ok((Verdict::Same, "both show the same page".to_owned()));
         }
-        if survey.is_not_found(variant) {
+        if repeats == 0 && survey.is_unused(variant) {
             return Ok((Verdict::Unused, "it shows the site's page for unknown URLs".to_owned()));
         }
         let is_large = differing * 3 >= here.steady() + there.steady();

@@ -111,18 +111,32 @@ impl<'a> Survey<'a> {
         [self.policy.origin(), target].concat().parse().map_err(unusable)
     }
 
-    /// Whether an answer means "no such page", be it a 404 or the site's catch-all.
+    /// Whether an answer is a 4xx, or what the site gives for any unknown URL.
     pub(super) fn is_not_found(&self, answer: &Answer) -> bool {
-        let is_like = |nowhere: &Answer| match (&nowhere.location, &answer.location) {
-            (Some(one), Some(other)) => one.path() == other.path(),
-            (None, None) if nowhere.status == answer.status => {
-                let (one, other) = (Spread::of(&nowhere.content), Spread::of(&answer.content));
-                let echoes = echoes(nowhere.url.as_str(), answer.url.as_str());
-                one.beyond(&other, &echoes).is_empty() && other.beyond(&one, &echoes).is_empty()
-            }
-            _ => false,
+        answer.status.is_client_error() || self.nowhere.iter().any(|it| is_alike(it, answer))
+    }
+
+    /// Whether nobody would miss this answer. A catch-all page counts only if it is the same for
+    /// either slash, and no page that the site itself names looks like it.
+    pub(super) fn is_unused(&self, answer: &Answer) -> bool {
+        let catch_alls = || self.nowhere.iter().filter(|it| it.status.is_success());
+        let means_not_found = || {
+            catch_alls().all(|it| is_alike(it, answer))
+                && !self.others.iter().any(|page| is_alike(page, answer))
         };
-        answer.status.is_client_error() || self.nowhere.iter().any(is_like)
+        self.is_not_found(answer) && (!answer.status.is_success() || means_not_found())
+    }
+}
+
+fn is_alike(one: &Answer, other: &Answer) -> bool {
+    match (&one.location, &other.location) {
+        (Some(one), Some(other)) => one.path() == other.path(),
+        (None, None) if one.status == other.status => {
+            let echoes = echoes(one.url.as_str(), other.url.as_str());
+            let (one, other) = (Spread::of(&one.content), Spread::of(&other.content));
+            one.beyond(&other, &echoes).is_empty() && other.beyond(&one, &echoes).is_empty()
+        }
+        _ => false,
     }
 }
 
