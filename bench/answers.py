@@ -64,7 +64,9 @@ def run(folder: Path, *arguments: str) -> Cost:
     if status != 0:
         raise Failure(f"{' '.join(arguments)} failed")
     with output.open("rb") as lines:
-        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, sum(1 for _ in lines))
+        return Cost(
+            seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, sum(1 for _ in lines)
+        )
 
 
 def write_pages(root: Path, count: int) -> None:
@@ -116,7 +118,10 @@ def has_tables(database: Path) -> bool:
 
 
 def show(name: str, cost: Cost) -> None:
-    print(f"{name:<40}{cost.seconds:>10.2f}{cost.cpu_seconds:>10.2f}{cost.megabytes:>10.0f}", flush=True)
+    print(
+        f"{name:<40}{cost.seconds:>10.2f}{cost.cpu_seconds:>10.2f}{cost.megabytes:>10.0f}",
+        flush=True,
+    )
 
 
 def main() -> None:
