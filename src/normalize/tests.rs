@@ -86,6 +86,8 @@ fn whole_urls_keep_their_meaning() {
         ("https://example.test.\\a?", "https://example.test./a?"),
         ("mailto:A%7e@example.test", "mailto:A%7e@example.test"),
         ("file:///a%7e", "file:///a%7e"),
+        ("tel:112", "tel:112"),
+        ("com.example.app:open", "com.example.app:open"),
     ] {
         assert_eq!(normalize(url).unwrap(), normal);
     }
@@ -93,6 +95,13 @@ fn whole_urls_keep_their_meaning() {
         normalize("http://a b/").unwrap_err().to_string().split(':').next(),
         Some("not a URL")
     );
+}
+
+#[test]
+fn a_host_and_port_is_not_taken_for_a_scheme() {
+    for text in ["example.test:8080/a", "localhost:80"] {
+        assert!(normalize(text).unwrap_err().to_string().contains("needs a scheme"), "{text}");
+    }
 }
 
 #[cfg(feature = "cli")]

@@ -27,14 +27,21 @@ pub fn normalize(url: &str) -> Result<String, UrlError> {
 }
 
 pub(crate) fn parse(url: &str) -> Result<Url, UrlError> {
-    Url::parse(url).map_err(|cause| {
-        UrlError(match cause {
-            url::ParseError::RelativeUrlWithoutBase => {
-                "not an absolute URL: it needs a scheme such as https://".to_owned()
-            }
-            cause => format!("not a URL: {cause}"),
-        })
-    })
+    let no_scheme =
+        || UrlError("not an absolute URL: it needs a scheme such as https://".to_owned());
+    match Url::parse(url) {
+        Ok(url) if is_host_and_port(&url) => Err(no_scheme()),
+        Ok(url) => Ok(url),
+        Err(url::ParseError::RelativeUrlWithoutBase) => Err(no_scheme()),
+        Err(cause) => Err(UrlError(format!("not a URL: {cause}"))),
+    }
+}
+
+/// `example.com:8080/a` parses, with the host for its scheme.
+fn is_host_and_port(url: &Url) -> bool {
+    url.cannot_be_a_base()
+        && (url.scheme().contains('.') || url.scheme() == "localhost")
+        && url.path().split('/').next().is_some_and(|port| port.parse::<u16>().is_ok())
 }
 
 pub(crate) fn normalize_url(url: &Url) -> String {

@@ -30,7 +30,7 @@ impl<'a> Document<'a> {
             let line = document.line_of(span.start);
             // Recovery often trips again on the rest of the same line.
             if document.problems.iter().all(|problem| problem.line != line) {
-                let remedy = "write one `key = value` a line, each key once, with text in \"straight quotes\"";
+                let remedy = "write one `key = value` a line, each key once, with plain spaces and text in \"straight quotes\"";
                 document.push(true, span, String::new(), error.message().into(), remedy.into());
             }
         }
@@ -228,7 +228,7 @@ impl Complaint {
                     "a list in square brackets, such as [\"one\", \"two\"]; rules start with [[rule]]"
                 }
                 "a boolean" => "true or false, without quotes",
-                "u16" | "u32" | "u64" | "usize" => "a whole number in range, without quotes",
+                "a nonzero u32" => "a whole number above zero, without quotes",
                 table if table.starts_with("struct ") => "a table with its own keys",
                 other => other,
             };

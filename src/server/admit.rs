@@ -6,8 +6,8 @@ use http::header::{CONNECTION, HOST, TE};
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, Version};
 
 use super::connection::Connection;
-use super::observe::Visit;
 use super::state::Live;
+use super::visit::Visit;
 use crate::config::Server;
 use crate::layer::scheme::{self, X_FORWARDED_PROTO};
 use crate::proxy::headers::{self, X_FORWARDED_FOR, X_FORWARDED_HOST};

@@ -13,6 +13,7 @@ mod observe;
 mod stack;
 mod state;
 mod status;
+mod visit;
 mod workers;
 
 pub(crate) use lifecycle::run;

@@ -1,210 +1,17 @@
-//! Follows a request to the last byte of its response, for the logs, metrics and findings database.
+//! Follows a response to its last byte, for the metrics, the watchdog and the access log.
 
-use std::borrow::Cow;
 use std::error::Error;
-use std::net::IpAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::time::Instant;
 
 use bytes::Bytes;
-use http::header::{HOST, LOCATION, REFERER, USER_AGENT};
-use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version};
+use http::{Response, StatusCode, Version};
 use http_body::{Frame, SizeHint};
 
-use super::connection::{InFlight, Peer};
-use super::journal::Journal;
+use super::connection::InFlight;
 use super::stack::Body;
-use crate::client::ClientError;
-use crate::config::{Config, LogFormat, LogTarget};
-use crate::policy::{Policy, Reasons, Target, Verdict};
-use crate::privacy::mask;
-use crate::proxy::LoopSeen;
-use crate::store::Redirect;
-use crate::telemetry::AccessLine;
-
-/// What is known of a request, kept after the request itself has gone to the origin.
-pub(super) struct Visit {
-    started: Instant,
-    method: Method,
-    uri: Uri,
-    referrer: Option<HeaderValue>,
-    user_agent: Option<HeaderValue>,
-    /// `None` while the access log is off.
-    log: Option<LogFormat>,
-    error: Option<String>,
-    pub(super) version: Version,
-    pub(super) host: Option<HeaderValue>,
-    pub(super) https: bool,
-    pub(super) client: IpAddr,
-    pub(super) is_upgrade: bool,
-    pub(super) is_dry_run: bool,
-    pub(super) verdict: Verdict,
-}
-
-impl Visit {
-    pub(super) fn new<B>(request: &Request<B>, peer: &Peer, config: &Config) -> Self {
-        let log = (config.access_log != LogTarget::Off).then_some(config.log_format);
-        let field = |name| request.headers().get(name).cloned();
-        Self {
-            started: Instant::now(),
-            method: request.method().clone(),
-            uri: request.uri().clone(),
-            referrer: field(REFERER),
-            user_agent: log.and_then(|_| field(USER_AGENT)),
-            log,
-            error: None,
-            version: request.version(),
-            host: log.and_then(|_| field(HOST)),
-            https: peer.https,
-            client: peer.address,
-            is_upgrade: false,
-            is_dry_run: false,
-            verdict: Verdict::Pass,
-        }
-    }
-
-    pub(super) fn authority(&self) -> &str {
-        self.host.as_ref().and_then(|host| str::from_utf8(host.as_bytes()).ok()).unwrap_or_default()
-    }
-
-    pub(super) fn target(&self) -> Target<'_> {
-        let (path, query) = (self.uri.path(), self.uri.query());
-        Target { https: self.https, authority: self.authority(), path, query, is_navigation: true }
-    }
-
-    pub(super) fn failed(&mut self, error: &(dyn Error + 'static), journal: &Journal) {
-        let fault =
-            error.downcast_ref::<ClientError>().map_or(Some("response"), ClientError::origin_fault);
-        if let Some(kind) = fault {
-            journal.metrics.origin_error(kind);
-            tracing::error!(method = %self.method, url = %mask(&self.target().url()), "{error}");
-        }
-        self.error = Some(error.to_string());
-    }
-
-    /// Tells the findings database what this request has shown of the site.
-    pub(super) fn record(&self, policy: &Policy, response: &mut Response<Body>, journal: &Journal) {
-        let site = policy.origin();
-        if let Some(LoopSeen(finding)) = response.extensions_mut().remove() {
-            journal.finding(
-                site,
-                &mask(&policy.canonical(self.uri.path(), self.uri.query())),
-                finding,
-            );
-        }
-        let Some(recorder) = &journal.recorder else { return };
-        let redirected = |to: Option<&str>, status: StatusCode, reason: &str| {
-            let (from, to, referrer) =
-                (self.target().url(), to.map(mask), text(self.referrer.as_ref()));
-            let referrer = referrer.as_deref().map(mask);
-            let (to, referrer, dry_run) = (to.as_deref(), referrer.as_deref(), self.is_dry_run);
-            recorder.redirect(
-                site,
-                Redirect {
-                    from: &mask(&from),
-                    to,
-                    status: status.as_u16(),
-                    reason,
-                    referrer,
-                    dry_run,
-                },
-            );
-        };
-        let status = response.status().as_u16();
-        match &self.verdict {
-            Verdict::Redirect(it) => redirected(Some(&it.location), it.status, it.reasons.as_str()),
-            Verdict::Reject { status: status @ StatusCode::MISDIRECTED_REQUEST, .. }
-                if self.is_dry_run =>
-            {
-                redirected(None, *status, "unknown_host");
-            }
-            // canonry's own 502 says nothing about the page.
-            Verdict::Pass
-                if self.method == Method::GET
-                    && self.error.is_none()
-                    && recorder.wants_answer(status) =>
-            {
-                let location = text(response.headers().get(LOCATION));
-                recorder.answer(
-                    site,
-                    &mask(&self.target().url()),
-                    status,
-                    location.as_deref().map(mask).as_deref(),
-                );
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn answered(
-        self,
-        response: Response<Body>,
-        in_flight: InFlight,
-    ) -> Response<Observed> {
-        let metrics = &in_flight.connection().shared.journal.metrics;
-        metrics.request(response.status(), self.started.elapsed());
-        if let (Verdict::Redirect(redirect), false) = (&self.verdict, self.is_dry_run) {
-            metrics.redirect(redirect.reasons);
-        }
-        let status = response.status();
-        response.map(|body| {
-            Observed(Box::new(Sending { body, visit: self, status, bytes: 0, in_flight }))
-        })
-    }
-
-    fn write_access_line(
-        &self,
-        format: LogFormat,
-        status: StatusCode,
-        bytes: u64,
-        journal: &Journal,
-    ) {
-        let none = Reasons::default();
-        let (action, reasons, location, cause) = match (&self.verdict, self.is_dry_run) {
-            (Verdict::Pass | Verdict::Foreign, _) => ("pass", none, None, None),
-            (Verdict::Redirect(it), false) => {
-                ("redirect", it.reasons, Some(mask(&it.location)), None)
-            }
-            (Verdict::Redirect(it), true) => {
-                ("would-redirect", it.reasons, Some(mask(&it.location)), None)
-            }
-            (Verdict::Reject { status: StatusCode::MISDIRECTED_REQUEST, cause }, true) => {
-                ("would-reject", none, None, Some(*cause))
-            }
-            (Verdict::Reject { cause, .. }, _) => ("reject", none, None, Some(*cause)),
-        };
-        let (url, referrer, user_agent) =
-            (self.target().url(), text(self.referrer.as_ref()), text(self.user_agent.as_ref()));
-        let (url, referrer) = (mask(&url), referrer.as_deref().map(mask));
-        let line = AccessLine {
-            client: self.client,
-            method: self.method.as_str(),
-            url: &url,
-            protocol: match self.version {
-                Version::HTTP_10 => "HTTP/1.0",
-                Version::HTTP_2 => "HTTP/2",
-                _ => "HTTP/1.1",
-            },
-            status: status.as_u16(),
-            bytes,
-            duration: self.started.elapsed(),
-            action,
-            reasons,
-            location: location.as_deref(),
-            error: self.error.as_deref().or(cause),
-            referrer: referrer.as_deref(),
-            user_agent: user_agent.as_deref(),
-        };
-        journal.access.line(|out| line.write(format, out));
-    }
-}
-
-fn text(value: Option<&HeaderValue>) -> Option<Cow<'_, str>> {
-    value.map(|value| {
-        value.to_str().map_or_else(|_| String::from_utf8_lossy(value.as_bytes()), Cow::Borrowed)
-    })
-}
+use super::visit::Visit;
+use crate::policy::Verdict;
 
 /// A response body that writes the access line when it ends or is dropped. Boxed, since hyper moves it often.
 pub(super) struct Observed(Box<Sending>);
@@ -215,6 +22,21 @@ struct Sending {
     status: StatusCode,
     bytes: u64,
     in_flight: InFlight,
+}
+
+impl Observed {
+    pub(super) fn wrap(
+        response: Response<Body>,
+        visit: Visit,
+        in_flight: InFlight,
+    ) -> Response<Self> {
+        let (status, metrics) = (response.status(), &in_flight.connection().shared.journal.metrics);
+        metrics.request(status, visit.started.elapsed());
+        if let (Verdict::Redirect(redirect), false) = (&visit.verdict, visit.is_dry_run) {
+            metrics.redirect(redirect.reasons);
+        }
+        response.map(|body| Self(Box::new(Sending { body, visit, status, bytes: 0, in_flight })))
+    }
 }
 
 impl http_body::Body for Observed {

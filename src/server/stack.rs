@@ -13,8 +13,9 @@ use tower_service::Service;
 use super::admit;
 use super::connection::InFlight;
 use super::journal::Journal;
-use super::observe::{Observed, Visit};
+use super::observe::Observed;
 use super::state::Live;
+use super::visit::Visit;
 use crate::client::{Client, ClientError, OriginBody, UploadFinished, next_turn};
 use crate::config::Config;
 use crate::finding::PageReport;
@@ -110,7 +111,7 @@ pub(super) async fn handle(
     {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    visit.answered(response, in_flight)
+    Observed::wrap(response, visit, in_flight)
 }
 
 async fn serve_site(
