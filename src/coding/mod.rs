@@ -10,7 +10,8 @@ mod decoder;
 mod deflate;
 mod negotiate;
 mod recoder;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
+#[cfg(feature = "cli")]
 pub(crate) mod tests;
 #[cfg(feature = "zstd")]
 mod zstd;

@@ -36,13 +36,10 @@ const NAMES: &[(&str, Coding)] = &[
 impl Coding {
     /// The coding of a response; `None` if it is unknown, or one of several applied in turn.
     pub(crate) fn of(headers: &HeaderMap) -> Option<Self> {
-        items(headers.get_all(CONTENT_ENCODING)).try_fold(Self::Identity, |outer, name| {
-            match (outer, Self::named(name)?) {
-                (Self::Identity, coding) | (coding, Self::Identity) => Some(coding),
-                #[cfg(any(feature = "gzip", feature = "br", feature = "zstd"))]
-                _ => None,
-            }
-        })
+        let names = items(headers.get_all(CONTENT_ENCODING));
+        let mut applied = names.map(Self::named).filter(|&it| it != Some(Self::Identity));
+        let first = applied.next().unwrap_or(Some(Self::Identity));
+        first.filter(|_| applied.next().is_none())
     }
 
     fn named(name: &[u8]) -> Option<Self> {

@@ -30,7 +30,7 @@ enum Engine {
     #[cfg(feature = "gzip")]
     Transcoding(Box<super::deflate::Transcoder>),
     Encoding {
-        decoder: Decoder,
+        decoder: Box<Decoder>,
         splice: Splice,
         encoder: Box<dyn Encoder>,
         buffer: Vec<u8>,
@@ -135,7 +135,7 @@ impl Recoder {
 
 impl Engine {
     fn encoding(coding: Coding, edits: Vec<Edit>, encoder: Box<dyn Encoder>) -> Self {
-        let (decoder, splice) = (Decoder::new(coding), Splice::new(edits));
+        let (decoder, splice) = (Box::new(Decoder::new(coding)), Splice::new(edits));
         Self::Encoding { decoder, splice, encoder, buffer: vec![0; STEP] }
     }
 }

@@ -80,7 +80,7 @@ impl OpenElements {
             return true;
         }
         let is_root = matches!(name.as_bytes(), b"svg" | b"math");
-        if Tag::at(source, start).is_self_closing() {
+        if Tag::at(source, start).closes_itself() {
             self.diverged |= is_root;
         } else {
             // lol_html takes every `<svg>` for SVG, even the MathML element of that name.

@@ -106,7 +106,7 @@ impl<'a> Tag<'a> {
     }
 
     /// Whether the tag ends in a `/>` whose slash is not part of an unquoted value.
-    pub(super) fn is_self_closing(mut self) -> bool {
+    pub(super) fn closes_itself(mut self) -> bool {
         let mut last = self.at;
         while self.next().is_some() {
             last = self.at;

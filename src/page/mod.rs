@@ -11,7 +11,8 @@ mod headers;
 mod link;
 mod pipeline;
 mod request;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod tests;
 
 pub(crate) use audit::{Audit, Audited, ClosedBy, Metadata, Place};

@@ -4,7 +4,8 @@ mod body;
 mod future;
 mod layer;
 mod service;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod tests;
 
 pub use body::HtmlBody;
