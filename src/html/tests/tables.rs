@@ -3,6 +3,7 @@ use encoding_rs::{ISO_2022_JP, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_125
 use super::documents::chunks;
 use super::{PROXY, feed, metadata, read};
 use crate::html::CulpritKind::{Element, EndTag, Text};
+use crate::html::fast::{Fast, Pause};
 use crate::html::{Edit, Obstacle, Piece, Scope, Splice, Tracker, growth, quoted};
 
 const TAG: &str = "<link rel=canonical href=/a>";
@@ -101,6 +102,7 @@ fn a_head_in_doubt_is_not_guessed_at() {
         ("<svg><g>", false),
         ("<table><col></table>", false),
         ("<col><title>", true),
+        ("<col><script></script>", true),
         ("<col><svg>", true),
         ("<b><svg></b>", true),
         ("<svg></i>", true),
@@ -183,7 +185,7 @@ fn fragments_and_json_are_not_whole_documents() {
         assert_eq!(read(html).document().is_whole(), is_whole, "{html:?}");
     }
     let mut stream = Tracker::new(PROXY, None);
-    stream.push(b"\xef\xbb\xbf   {");
+    stream.push(format!("\u{feff}{}{{", " ".repeat(254)).as_bytes());
     assert!(!stream.is_settled());
     stream.push(b"\"a\"");
     assert!(stream.is_done());
@@ -255,6 +257,30 @@ fn the_proxy_reads_past_the_body_tag_only_for_a_missing_canonical() {
 }
 
 #[test]
+fn the_sieve_finds_a_tag_at_any_offset_and_in_any_case() {
+    for tag in [TAG, "<LINK rel=canonical>", "<meta name=robots>", "<META name=robots>"] {
+        for offset in 0..140 {
+            let html = format!("<body>{}{tag}{}", "x".repeat(offset), "x".repeat(200));
+            assert_eq!(
+                kinds(&feed(Tracker::new(PROXY, None), html.as_bytes(), &[usize::MAX])).len(),
+                1,
+                "{html}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_ordinary_head_stays_on_the_fast_path() {
+    let head = format!(
+        "<!DOCTYPE html>\n<head><!-- a --><title>t</title><script>a<b</script>{TAG}</head><body>"
+    );
+    let mut fast = Fast::default();
+    let pause = std::iter::repeat_with(|| fast.step(head.as_bytes())).find_map(Result::err);
+    assert_eq!((pause, fast.position()), (Some(Pause::NeedsInput), head.len()));
+}
+
+#[test]
 fn limits_stop_the_reading() {
     let obstacle = |scope, html: &str| {
         feed(Tracker::new(scope, None), html.as_bytes(), &[1000]).document().obstacle()
@@ -304,6 +330,29 @@ fn noscript_content_is_judged_as_without_scripting() {
         let found = tracker.document().culprit_without_scripting(html.len());
         assert_eq!(found.map(|it| &html[it.span]), culprit);
         assert_eq!(tracker.document().culprit_without_scripting(6), None);
+    }
+}
+
+#[test]
+fn the_first_base_counts_and_links_are_collected_on_request() {
+    let links = "<a href=a rel='x NoFollow'><area href='b&amp;c'><a name=d>";
+    for (html, wants_links, base) in [
+        (format!("<base target=t><base href=1><base href=2><body>{links}"), false, Some("1")),
+        (format!("<body><base href=1>{links}"), false, None),
+        (format!("<body><base href=1><base href=2>{links}"), true, Some("1")),
+    ] {
+        let mut tracker = Tracker::new(Scope::Everything, None);
+        if wants_links {
+            tracker.collect_anchors();
+        }
+        let tracker = feed(tracker, html.as_bytes(), &[9]);
+        let document = tracker.document();
+        assert_eq!(document.base.clone().map(|value| &html[value]), base);
+        let expected = [("a".into(), true), ("b&c".into(), false)];
+        assert_eq!(
+            document.links().collect::<Vec<_>>(),
+            expected[..if wants_links { 2 } else { 0 }]
+        );
     }
 }
 

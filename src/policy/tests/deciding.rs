@@ -222,3 +222,19 @@ fn the_fingerprint_follows_what_could_change_a_page() {
     assert_eq!(fingerprint("# note\n[origin]\nurl = 'http://a.test'"), fingerprint(""));
     assert_ne!(fingerprint("[query]\nsort = true"), fingerprint(""));
 }
+
+#[test]
+fn a_set_of_reasons_holds_what_was_put_in() {
+    use crate::policy::{Reason, Reasons};
+
+    let mut reasons = Reasons::default();
+    reasons.insert(Reason::Query);
+    reasons.insert(Reason::Scheme);
+    assert!(reasons.iter().eq([Reason::Scheme, Reason::Query]));
+}
+
+#[test]
+fn aliases_are_listed_as_written() {
+    let aliases: Vec<_> = policy("").aliases().iter().map(ToString::to_string).collect();
+    assert_eq!(aliases, ["example.test", "*.old.test"]);
+}

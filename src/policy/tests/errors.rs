@@ -120,3 +120,22 @@ fn dropping_a_name_that_selects_content_is_doubted_or_refused() {
         assert!(errors(keys).contains("which `query.content` says selects content"), "{keys}");
     }
 }
+
+#[test]
+fn a_value_of_the_wrong_type_is_told_what_to_be() {
+    for (keys, wanted) in [
+        ("html.hold_time = true", "write a time in quotes"),
+        ("path = 1", "write a table with its own keys"),
+    ] {
+        assert!(errors(keys).contains(wanted), "{}", errors(keys));
+    }
+}
+
+#[test]
+fn hsts_preload_needs_subdomains_and_a_year() {
+    for keys in ["", ", include_subdomains = true, max_age = '364d'"] {
+        assert!(errors(&format!("hsts = {{ preload = true{keys} }}")).contains("hsts.preload"));
+    }
+    policy("[hsts]\npreload = true\ninclude_subdomains = true\nmax_age = '365d'");
+    policy("[hsts]\nmax_age = '1d'");
+}
