@@ -19,7 +19,7 @@ use super::tag::{Tag, Token, TokenKind};
 /// Bytes given to lol_html at once. Bounds the token queue, and the work past a stop.
 const STEP: usize = 4096;
 /// lol_html's own memory cap, on top of the source: its open elements and one unfinished token.
-const MEMORY: usize = 1 << 20;
+const MEMORY: usize = 512 << 10;
 /// That cap leaves out a tag's attributes, which take some fifty bytes each.
 const MAX_ATTRIBUTES: usize = 4096;
 

@@ -155,7 +155,8 @@ impl Tracker {
     }
 
     fn scan_from(&self, at: usize) -> Reader {
-        let spare = if self.scope == Scope::Everything { AUDIT_LIMIT } else { 0 };
+        // A limit raised above the usual allows larger tokens too.
+        let spare = self.limit().saturating_sub(SEARCH_LIMIT);
         Reader::Full(Box::new(Scanner::starting_at(at, spare)))
     }
 
