@@ -16,6 +16,7 @@ pub(crate) enum CodingError {
     Encoder,
 }
 
+#[allow(clippy::large_enum_variant, reason = "only when gzip is the one coding built")]
 pub(crate) enum Decoder {
     Identity,
     #[cfg(feature = "gzip")]
