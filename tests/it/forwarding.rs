@@ -151,7 +151,7 @@ fn an_answer_that_comes_before_the_body_announces_the_close() {
         if request.target() == "/reads" {
             socket.body(&mut request)?;
         }
-        socket.write(reply(200, "connection: close", ""))
+        socket.write("HTTP/1.0 200 OK\r\n\r\n")
     });
     let proxy = Proxy::start(&origin, "");
     for (url, body, connection) in [
