@@ -64,18 +64,19 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
 
 impl Normalizer {
     fn normalize(&self, line: &str) -> Result<String, UrlError> {
-        let mut url = normalize::parse(line)?;
-        if let Some(trackers) = self.strip.as_ref().filter(|_| url.is_special())
-            && let Some(kept) =
-                url.query().and_then(|sent| query::without(sent, |name| trackers.contains(name)))
-        {
-            url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
-        }
-        let site = (!self.sites.is_empty())
-            .then(|| &self.sites[self.hosts.find(url.host_str().unwrap_or_default())]);
-        Ok(site.map_or_else(
-            || normalize::normalize_url(&url),
-            |site| site.policy.normalize_parsed(&url),
-        ))
+        normalize::rewrite(line, |url| {
+            let kept = self.strip.as_ref().zip(url.query);
+            let kept = kept
+                .and_then(|(trackers, sent)| query::without(sent, |name| trackers.contains(name)));
+            let url = kept
+                .as_deref()
+                .map_or(url, |kept| url.with_query(Some(kept).filter(|it| !it.is_empty())));
+            if self.sites.is_empty() {
+                return url.normalized();
+            }
+            self.sites[self.hosts.find(url.web_host.unwrap_or_default())]
+                .policy
+                .normalize_parts(url)
+        })
     }
 }

@@ -6,10 +6,12 @@ pub(crate) mod host;
 pub(crate) mod path;
 pub(crate) mod percent;
 pub(crate) mod query;
+mod split;
 mod whole;
 
+pub(crate) use split::Split;
 pub use whole::{UrlError, normalize};
-pub(crate) use whole::{normalize_url, parse};
+pub(crate) use whole::{normalize_url, parse, rewrite};
 #[cfg(feature = "cli")]
 pub(crate) mod readable;
 

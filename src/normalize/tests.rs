@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::host::{Authority, parents};
 use super::percent::{self, HexCase};
 use super::{normalize, path, query};
@@ -119,5 +122,23 @@ fn the_readable_form_hides_nothing() {
         ("mailto:%C3%A9", "mailto:%C3%A9"),
     ] {
         assert_eq!(super::readable::readable(url), iri);
+    }
+}
+
+fn parts_of(parts: &'static [&str]) -> impl Strategy<Value = String> {
+    prop::collection::vec(prop::sample::select(parts), 0..7).prop_map(|parts| parts.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn skipping_the_parser_changes_nothing(
+        host in parts_of(&["a", "a", "a", "b.test", ".", "-", "0x7f", "1", "xn--", "B", ":80", "@"]),
+        rest in parts_of(&["/", "/", "/..", "/.", "%2e", "%2E", "%", "%7e", "c:", "a", "?", "#", "&", "'", "\\", " "]),
+    ) {
+        let url = format!("http://{host}/{rest}");
+        let by_parser = super::parse(&url).map(|url| super::normalize_url(&url));
+        prop_assert_eq!(normalize(&url).ok(), by_parser.ok());
     }
 }

@@ -1,8 +1,8 @@
 //! Whole URLs, read as a browser reads them.
 
-use url::{Position, Url};
+use url::Url;
 
-use super::{path, query};
+use super::Split;
 
 /// The text is not an absolute URL.
 ///
@@ -23,7 +23,19 @@ pub struct UrlError(String);
 /// # Ok::<(), canonry::UrlError>(())
 /// ```
 pub fn normalize(url: &str) -> Result<String, UrlError> {
-    parse(url).map(|url| normalize_url(&url))
+    rewrite(url, |parts| parts.normalized())
+}
+
+/// Reads a URL and has `join` put its parts together again. One without such parts stays as it is.
+pub(crate) fn rewrite(
+    text: &str,
+    join: impl FnOnce(Split<'_>) -> String,
+) -> Result<String, UrlError> {
+    if let Some(parts) = Split::plain(text) {
+        return Ok(join(parts));
+    }
+    let url = parse(text)?;
+    Ok(Split::of(&url).map_or_else(|| url.to_string(), join))
 }
 
 pub(crate) fn parse(url: &str) -> Result<Url, UrlError> {
@@ -45,16 +57,5 @@ fn is_host_and_port(url: &Url) -> bool {
 }
 
 pub(crate) fn normalize_url(url: &Url) -> String {
-    // Only these schemes promise RFC 3986 paths; `mailto:` and its like have their own syntax.
-    if !url.is_special() || url.scheme() == "file" {
-        return url.as_str().to_owned();
-    }
-    let mut out = String::with_capacity(url.as_str().len());
-    out.push_str(&url[..Position::BeforePath]);
-    out.push_str(&path::normalize(url.path()));
-    if let Some(raw) = url.query() {
-        out.extend(["?", &query::normalize(raw)]);
-    }
-    out.push_str(&url[Position::AfterQuery..]);
-    out
+    Split::of(url).map_or_else(|| url.to_string(), Split::normalized)
 }

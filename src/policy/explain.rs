@@ -7,7 +7,7 @@ use super::decide::{Target, Verdict};
 use super::site::Policy;
 use super::trace::{Recorder, Trace};
 use crate::normalize::host::Authority;
-use crate::normalize::{self, UrlError, query};
+use crate::normalize::{self, Split, UrlError, query};
 
 /// What happens to a request.
 ///
@@ -137,14 +137,15 @@ impl Policy {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn normalize(&self, url: &str) -> Result<String, UrlError> {
-        normalize::parse(url).map(|url| self.normalize_parsed(&url))
+        normalize::rewrite(url, |parts| self.normalize_parts(parts))
     }
 
-    pub(crate) fn normalize_parsed(&self, url: &url::Url) -> String {
-        if self.owns(url) {
-            self.canonical(url.path(), url.query())
-        } else {
-            normalize::normalize_url(url)
+    pub(crate) fn normalize_parts(&self, url: Split<'_>) -> String {
+        match url.web_host {
+            Some(host) if self.owns_host(host.strip_suffix('.').unwrap_or(host)) => {
+                self.canonical(url.path, url.query)
+            }
+            _ => url.normalized(),
         }
     }
 
