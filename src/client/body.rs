@@ -55,6 +55,11 @@ impl Body for OriginBody {
             link.drive(cx);
             polled = link.quietly(&mut take);
         }
+        if polled.is_pending() && this.stalled.is_none() {
+            link.nudge.request();
+            link.drive(cx);
+            polled = link.quietly(&mut take);
+        }
         if let Poll::Ready(frame) = polled {
             this.stalled = None;
             if frame.is_none()

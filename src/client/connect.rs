@@ -12,6 +12,7 @@ use tokio_rustls::TlsConnector;
 
 use super::error::ClientError;
 use super::link::Link;
+use super::nudge::Nudge;
 use crate::config::{Origin, pem};
 use crate::policy::values::Address;
 
@@ -64,13 +65,14 @@ impl Client {
 
     pub(super) async fn connect(&self) -> Result<Box<Link>, ClientError> {
         let Origin { address, connect_timeout: limit, idle_timeout, .. } = self.origin();
-        let stream = tokio::time::timeout(*limit, self.open()).await.map_err(|_| {
+        let nudge = Nudge::default();
+        let stream = tokio::time::timeout(*limit, self.open(&nudge)).await.map_err(|_| {
             ClientError::ConnectTimeout { address: address.to_string(), limit: *limit }
         })??;
-        Link::new(stream, self.id(), *idle_timeout).await.map_err(ClientError::Broken)
+        Link::new(stream, nudge, self.id(), *idle_timeout).await.map_err(ClientError::Broken)
     }
 
-    async fn open(&self) -> Result<Box<dyn Stream>, ClientError> {
+    async fn open(&self, nudge: &Nudge) -> Result<Box<dyn Stream>, ClientError> {
         let address = &self.origin().address;
         let failed =
             |cause: io::Error| ClientError::Connect { address: address.to_string(), cause };
@@ -82,6 +84,7 @@ impl Client {
         };
         let tcp = TcpStream::connect((bare(&url.host), url.port)).await.map_err(failed)?;
         tcp.set_nodelay(true).map_err(failed)?;
+        let tcp = nudge.attach(tcp);
         let Some((connector, name)) = &self.0.tls else { return Ok(Box::new(tcp)) };
         match connector.connect(name.clone(), tcp).await {
             Ok(stream) => Ok(Box::new(stream)),

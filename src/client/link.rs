@@ -13,6 +13,7 @@ use tokio::task::unconstrained;
 
 use super::alarm::Alarm;
 use super::connect::Stream;
+use super::nudge::Nudge;
 use super::upload::Upload;
 
 /// The most that is read at once, and so the largest response head.
@@ -28,6 +29,7 @@ pub(super) struct Link {
     relay: Arc<Relay>,
     /// `relay`, as the one waker that the driver ever sees.
     waker: Waker,
+    pub(super) nudge: Nudge,
     pub(super) alarm: Alarm,
     pub(super) pool: u64,
     pub(super) idle_timeout: Duration,
@@ -55,6 +57,7 @@ impl Wake for Relay {
 impl Link {
     pub(super) async fn new(
         stream: Box<dyn Stream>,
+        nudge: Nudge,
         pool: u64,
         idle_timeout: Duration,
     ) -> hyper::Result<Box<Self>> {
@@ -74,6 +77,7 @@ impl Link {
             driver,
             relay,
             waker,
+            nudge,
             alarm: Alarm::default(),
             pool,
             idle_timeout,

@@ -10,6 +10,7 @@ mod connect;
 mod error;
 mod exchange;
 mod link;
+mod nudge;
 mod pool;
 mod turn;
 mod upload;
