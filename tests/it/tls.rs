@@ -172,16 +172,51 @@ async fn an_http2_client_cannot_stall_by_flow_control() {
     tokio::task::spawn_blocking(move || has_closed.recv_timeout(PATIENCE).unwrap()).await.unwrap();
 }
 
+const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+const RST_STREAM: u8 = 3;
+const GOAWAY: u8 = 7;
+
+/// The payload of the next HTTP/2 frame of this type.
+fn next_frame(socket: &mut Socket, kind: u8) -> Vec<u8> {
+    loop {
+        let header = socket.bytes(9).unwrap();
+        let payload = socket.bytes(u16::from_be_bytes([header[1], header[2]]).into()).unwrap();
+        if header[3] == kind {
+            return payload;
+        }
+    }
+}
+
+/// A HEADERS frame for `GET https://www.example.test/`.
+fn open_stream(id: u8) -> Vec<u8> {
+    [&[0, 0, 21, 1, 5, 0, 0, 0, id, 0x82, 0x87, 0x84, 1, 16], HOST.as_bytes()].concat()
+}
+
+#[test]
+fn http2_streams_and_resets_are_limited() {
+    const REFUSED_STREAM: [u8; 4] = [0, 0, 0, 7];
+    const ENHANCE_YOUR_CALM: [u8; 4] = [0, 0, 0, 11];
+    let silent = Origin::raw(|mut socket| socket.rest().map(drop));
+    let proxy = Proxy::start(
+        &silent,
+        "site.url = 'http://www.example.test'\nlimits = { h2_streams = 2, h2_resets = 5 }",
+    );
+    let mut socket = proxy.connect();
+    socket.write([PREFACE, &open_stream(1), &open_stream(3), &open_stream(5)].concat()).unwrap();
+    assert_eq!(next_frame(&mut socket, RST_STREAM), REFUSED_STREAM);
+
+    let cancelled =
+        |id| [open_stream(id), vec![0, 0, 4, RST_STREAM, 0, 0, 0, 0, id, 0, 0, 0, 8]].concat();
+    let burst: Vec<u8> = (1..20).step_by(2).flat_map(cancelled).collect();
+    let mut socket = proxy.connect();
+    socket.write([PREFACE, &burst].concat()).unwrap();
+    assert_eq!(next_frame(&mut socket, GOAWAY)[4..8], ENHANCE_YOUR_CALM);
+}
+
 #[test]
 fn an_idle_http2_connection_is_told_to_go_away() {
-    const GOAWAY: u8 = 7;
     let proxy = Proxy::start(&Origin::ok(), "limits.idle_timeout = '200ms'");
     let mut socket = proxy.connect();
-    socket.write(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0").unwrap();
-    let mut next_frame_type = || {
-        let header = socket.bytes(9).unwrap();
-        socket.bytes(header[2].into()).unwrap();
-        header[3]
-    };
-    assert!((0..5).any(|_| next_frame_type() == GOAWAY));
+    socket.write(PREFACE).unwrap();
+    assert_eq!(next_frame(&mut socket, GOAWAY)[4..8], [0; 4]);
 }
