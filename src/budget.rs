@@ -9,13 +9,23 @@ pub(crate) const DEFAULT_LIMIT: usize = 256 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Budget {
-    limit: AtomicUsize,
+    limit: Limit,
     used: AtomicUsize,
     pages_skipped: AtomicU64,
     bodies_skipped: AtomicU64,
 }
 
-/// A share of the budget, given back when it is dropped.
+#[derive(Debug)]
+enum Limit {
+    Bytes(AtomicUsize),
+    /// This many percent of what the other users of the whole budget leave free.
+    Share {
+        whole: Arc<Budget>,
+        percent: usize,
+    },
+}
+
+/// Bytes of a budget, given back when it is dropped.
 #[derive(Debug)]
 pub(crate) struct Reservation {
     budget: Arc<Budget>,
@@ -24,17 +34,60 @@ pub(crate) struct Reservation {
 
 impl Budget {
     pub(crate) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self {
-            limit: limit.into(),
-            used: 0.into(),
-            pages_skipped: 0.into(),
-            bodies_skipped: 0.into(),
-        })
+        Self::with(Limit::Bytes(limit.into()))
+    }
+
+    /// A part of this budget that may take `percent` of what everyone else leaves free. So however
+    /// many shares are full, some room is left for the next.
+    pub(crate) fn share(self: &Arc<Self>, percent: usize) -> Arc<Self> {
+        Self::with(Limit::Share { whole: Arc::clone(self), percent })
+    }
+
+    fn with(limit: Limit) -> Arc<Self> {
+        Arc::new(Self { limit, used: 0.into(), pages_skipped: 0.into(), bodies_skipped: 0.into() })
     }
 
     /// A lower limit takes nothing back: new reservations fail until enough old ones have ended.
     pub(crate) fn set_limit(&self, limit: usize) {
-        self.limit.store(limit, Relaxed);
+        match &self.limit {
+            Limit::Bytes(bytes) => bytes.store(limit, Relaxed),
+            Limit::Share { whole, .. } => whole.set_limit(limit),
+        }
+    }
+
+    fn limit(&self) -> usize {
+        match &self.limit {
+            Limit::Bytes(bytes) => bytes.load(Relaxed),
+            Limit::Share { whole, percent } => {
+                let others = whole.used().saturating_sub(self.used());
+                whole.limit().saturating_sub(others).saturating_mul(*percent) / 100
+            }
+        }
+    }
+
+    /// This budget, and then each one that it is a share of.
+    fn with_wholes(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |budget| match &budget.limit {
+            Limit::Bytes(_) => None,
+            Limit::Share { whole, .. } => Some(whole),
+        })
+    }
+
+    fn take(&self, bytes: usize) -> bool {
+        let limit = self.limit();
+        let grown = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= limit);
+        if self.used.fetch_update(Relaxed, Relaxed, grown).is_err() {
+            return false;
+        }
+        let is_refused = matches!(&self.limit, Limit::Share { whole, .. } if !whole.take(bytes));
+        if is_refused {
+            self.used.fetch_sub(bytes, Relaxed);
+        }
+        !is_refused
+    }
+
+    fn give_back(&self, bytes: usize) {
+        self.with_wholes().for_each(|budget| _ = budget.used.fetch_sub(bytes, Relaxed));
     }
 
     pub(crate) fn used(&self) -> usize {
@@ -53,7 +106,7 @@ impl Budget {
     }
 
     pub(crate) fn skip_page(&self) {
-        self.pages_skipped.fetch_add(1, Relaxed);
+        self.with_wholes().for_each(|budget| _ = budget.pages_skipped.fetch_add(1, Relaxed));
     }
 
     /// How many request bodies were streamed instead of buffered, for lack of memory.
@@ -62,22 +115,17 @@ impl Budget {
     }
 
     pub(crate) fn skip_body(&self) {
-        self.bodies_skipped.fetch_add(1, Relaxed);
+        self.with_wholes().for_each(|budget| _ = budget.bodies_skipped.fetch_add(1, Relaxed));
     }
 }
 
 impl Reservation {
     /// False, with nothing changed, if the budget has no room to grow. Shrinking always works.
     pub(crate) fn resize(&mut self, bytes: usize) -> bool {
-        let Budget { limit, used, .. } = &*self.budget;
-        if bytes > self.bytes {
-            let (more, limit) = (bytes - self.bytes, limit.load(Relaxed));
-            let grown = |used: usize| used.checked_add(more).filter(|&sum| sum <= limit);
-            if used.fetch_update(Relaxed, Relaxed, grown).is_err() {
-                return false;
-            }
-        } else if bytes < self.bytes {
-            used.fetch_sub(self.bytes - bytes, Relaxed);
+        if bytes < self.bytes {
+            self.budget.give_back(self.bytes - bytes);
+        } else if bytes > self.bytes && !self.budget.take(bytes - self.bytes) {
+            return false;
         }
         self.bytes = bytes;
         true
@@ -110,5 +158,19 @@ mod tests {
         assert_eq!(budget.used(), 90);
         drop((first, second));
         assert_eq!(budget.used(), 0);
+    }
+
+    #[test]
+    fn full_shares_leave_room_for_others() {
+        let whole = Budget::new(1600);
+        let [first, second] = [whole.share(75), whole.share(75)];
+        let uploads = first.share(25);
+        assert!(uploads.reserve(301).is_none() && first.reserve(1201).is_none());
+        let held = [uploads.reserve(300).unwrap(), first.reserve(900).unwrap()];
+        assert!(second.reserve(301).is_none() && second.reserve(300).is_some());
+        uploads.skip_body();
+        assert_eq!((whole.used(), whole.bodies_skipped()), (1200, 1));
+        drop(held);
+        assert_eq!([&whole, &first, &uploads].map(|it| it.used()), [0; 3]);
     }
 }

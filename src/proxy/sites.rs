@@ -11,6 +11,9 @@ use crate::config::{Config, Origin};
 use crate::layer::HtmlLayer;
 use crate::policy::Policy;
 
+/// How much of the memory that the other sites leave free one site may take.
+const SITE_PERCENT: usize = 75;
+
 /// A request keeps the one that it began with, whatever is reloaded meanwhile.
 pub(crate) struct Sites {
     pub(crate) config: Config,
@@ -48,7 +51,9 @@ impl Sites {
             let queue = previous.and_then(|it| it.queues.get(url).cloned());
             let queue = queue.unwrap_or_else(|| Queue::new(0));
             queues.push((url.to_owned(), Arc::clone(&queue), origin.max_requests));
-            let quotas = Quotas { queue, memory: Arc::clone(&memory) };
+            let is_alone = config.sites.len() == 1;
+            let memory = if is_alone { Arc::clone(&memory) } else { memory.share(SITE_PERCENT) };
+            let quotas = Quotas { queue, memory };
             services.push(SiteService::sharing(&site.policy, client, config.limits, pages, quotas));
         }
         // The running sites share these, so they change only once nothing can fail.
