@@ -1,9 +1,10 @@
 //! Opens connections over TCP, TLS or a unix socket.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use http::Version;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
@@ -33,6 +34,8 @@ struct Endpoint {
     id: u64,
     origin: Origin,
     tls: Option<(TlsConnector, ServerName<'static>)>,
+    /// Whether the server's last response was HTTP/1.0.
+    is_http_10: AtomicBool,
     /// Stands in for the network.
     #[cfg(test)]
     dial: std::sync::OnceLock<Box<dyn Fn() -> tokio::io::DuplexStream + Send + Sync>>,
@@ -54,6 +57,7 @@ impl Client {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             origin: origin.clone(),
             tls,
+            is_http_10: false.into(),
             #[cfg(test)]
             dial: Default::default(),
         })))
@@ -61,6 +65,18 @@ impl Client {
 
     pub(crate) fn origin(&self) -> &Origin {
         &self.0.origin
+    }
+
+    /// Whether the server is known to speak HTTP/1.0, which has no chunked bodies.
+    pub(crate) fn speaks_http_10(&self) -> bool {
+        self.0.is_http_10.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn note_version(&self, version: Version) {
+        // Writing only on a change keeps the workers from fighting over the flag's cache line.
+        if self.speaks_http_10() != (version == Version::HTTP_10) {
+            self.0.is_http_10.store(version == Version::HTTP_10, Ordering::Relaxed);
+        }
     }
 
     #[cfg(test)]

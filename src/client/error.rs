@@ -34,6 +34,10 @@ pub(crate) enum ClientError {
     UploadTimeout(Duration),
     #[error("the client's upload is broken: {}", crate::error_chain::chain(&**.0))]
     UploadBroken(BoxError),
+    #[error(
+        "the origin speaks HTTP/1.0, and this upload states no length and is too large to buffer"
+    )]
+    LengthRequired,
 }
 
 impl From<Malformed> for ClientError {
@@ -56,7 +60,7 @@ impl ClientError {
                 Some("timeout")
             }
             Self::Broken(_) | Self::Unusable(_) => Some("response"),
-            Self::UploadTimeout(_) | Self::UploadBroken(_) => None,
+            Self::UploadTimeout(_) | Self::UploadBroken(_) | Self::LengthRequired => None,
             Self::QueueTimeout(_) | Self::QueueFull(_) => None,
         }
     }

@@ -3,7 +3,6 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
@@ -11,6 +10,7 @@ use http_body_util::BodyExt;
 
 use crate::budget::{Budget, Reservation};
 use crate::client::{BoxBody, BoxError, ClientError};
+use crate::config::Limits;
 
 /// The part of a body that has been read, and then the rest, if memory ran out first.
 struct Buffered {
@@ -19,18 +19,28 @@ struct Buffered {
     _memory: Option<Reservation>,
 }
 
-/// Memory is reserved as the bytes arrive, so a client cannot take any by stating a length.
+/// Reads `body` as far as `budget` has room. A body of unknown length is given one, so it is refused
+/// unless all of it fits. Memory is reserved as the bytes arrive, so a client cannot take any by
+/// stating a length.
 pub(super) async fn read_ahead(
     mut body: BoxBody,
-    length: usize,
     budget: &Arc<Budget>,
-    stall: Duration,
+    limits: &Limits,
 ) -> Result<BoxBody, ClientError> {
+    let stated = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+    let length = stated.unwrap_or(limits.buffer_body.saturating_add(1));
     let (mut read, mut memory, mut has_room) = (Vec::new(), budget.reserve(0), true);
     while read.len() < length && has_room {
-        let frame = tokio::time::timeout(stall, body.frame()).await;
-        let frame = frame.map_err(|_| ClientError::UploadTimeout(stall))?;
-        let frame = frame.unwrap_or_else(|| Err("it is shorter than its stated length".into()));
+        let frame = tokio::time::timeout(limits.body_timeout, body.frame()).await;
+        let frame = match frame.map_err(|_| ClientError::UploadTimeout(limits.body_timeout))? {
+            Some(frame) => frame,
+            None if stated.is_some() => Err("it is shorter than its stated length".into()),
+            None => {
+                return Ok(
+                    Buffered { read: read.into(), rest: None, _memory: memory }.boxed_unsync()
+                );
+            }
+        };
         let Ok(data) = frame.map_err(ClientError::UploadBroken)?.into_data() else { continue };
         let needed = read.len() + data.len();
         let size = needed.next_power_of_two().min(length).max(needed);
@@ -38,7 +48,9 @@ pub(super) async fn read_ahead(
         read.reserve_exact(if has_room { size - read.len() } else { data.len() });
         read.extend_from_slice(&data);
     }
-    if !has_room {
+    if stated.is_none() {
+        return Err(ClientError::LengthRequired);
+    } else if !has_room {
         budget.skip_body();
     }
     let rest = (read.len() < length).then_some(body);

@@ -18,6 +18,9 @@ use crate::config::Limits;
 use crate::layer::OtherSite;
 use crate::policy::Policy;
 
+/// How much of its site's free memory may hold request bodies, so that its pages keep the rest.
+const UPLOADS_PERCENT: usize = 25;
+
 #[derive(Clone)]
 pub(super) struct Forward(Arc<Upstream>);
 
@@ -35,7 +38,8 @@ struct Upstream {
     policy: Policy,
     client: Client,
     limits: Limits,
-    quotas: Quotas,
+    queue: Arc<Queue>,
+    upload_memory: Arc<Budget>,
     /// The canonical `Host`.
     host: HeaderValue,
 }
@@ -44,7 +48,8 @@ impl Forward {
     pub(super) fn new(policy: Policy, client: Client, limits: Limits, quotas: Quotas) -> Self {
         let host =
             HeaderValue::from_str(policy.authority()).unwrap_or(HeaderValue::from_static(""));
-        Self(Arc::new(Upstream { policy, client, limits, quotas, host }))
+        let (queue, upload_memory) = (quotas.queue, quotas.memory.share(UPLOADS_PERCENT));
+        Self(Arc::new(Upstream { policy, client, limits, queue, upload_memory, host }))
     }
 
     pub(super) fn policy(&self) -> &Policy {
@@ -71,16 +76,19 @@ impl Forward {
         self.add_via(&mut head);
         let body = (!body.is_end_stream()).then(|| body.map_err(Into::into).boxed_unsync());
         // Reading the body tells the client to continue, so the origin has no say.
-        if self.buffered_length(body.as_ref()).is_some() {
+        if body.as_ref().is_some_and(|body| self.is_read_first(body)) {
             head.headers.remove(EXPECT);
         }
         (head, body)
     }
 
-    /// The length of a body that is read before the origin is asked.
-    fn buffered_length(&self, body: Option<&BoxBody>) -> Option<usize> {
-        let length = usize::try_from(body?.size_hint().exact()?).ok()?;
-        (length <= self.0.limits.buffer_body).then_some(length)
+    /// Whether a body is read before the origin is asked. A small one is, so that a slow client holds
+    /// no PHP worker. One of unknown length is if the origin cannot read chunks (RFC 9112, 6.1).
+    fn is_read_first(&self, body: &BoxBody) -> bool {
+        match body.size_hint().exact() {
+            Some(length) => length <= self.0.limits.buffer_body as u64,
+            None => self.0.client.speaks_http_10(),
+        }
     }
 
     /// Sends a request of canonry's own, under the host that it names.
@@ -94,12 +102,9 @@ impl Forward {
         head: &Parts,
         mut body: Option<BoxBody>,
     ) -> Result<Response<OriginBody>, ClientError> {
-        let Upstream { policy, client, limits, quotas, .. } = &*self.0;
-        if let Some(length) = self.buffered_length(body.as_ref())
-            && let Some(unread) = body.take()
-        {
-            let reading = buffer::read_ahead(unread, length, &quotas.memory, limits.body_timeout);
-            body = Some(Box::pin(reading).await?);
+        let Upstream { policy, client, limits, queue, upload_memory, .. } = &*self.0;
+        if let Some(unread) = body.take_if(|body| self.is_read_first(body)) {
+            body = Some(Box::pin(buffer::read_ahead(unread, upload_memory, limits)).await?);
         }
         let timeouts = Timeouts {
             response: policy.settings_for(&head.uri, &head.extensions).response_timeout(),
@@ -113,7 +118,7 @@ impl Forward {
             }
             false => Affinity::Shared,
         };
-        let place = quotas.queue.enter(client.origin().queue_timeout).await?;
+        let place = queue.enter(client.origin().queue_timeout).await?;
         let mut response = client.send_with(head, body, timeouts, Some(place), affinity).await?;
         let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         if switches && !head.headers.contains_key(UPGRADE) {
@@ -122,7 +127,10 @@ impl Forward {
         if !headers::has_plain_framing(response.headers()) {
             return Err(ClientError::Unusable("its transfer coding is not plain `chunked`"));
         }
-        headers::strip_hop_by_hop(response.headers_mut(), switches, |_| false);
+        // A 426 must say which protocol it asks for (RFC 9110, 15.5.22).
+        let keeps_upgrade = switches || response.status() == StatusCode::UPGRADE_REQUIRED;
+        headers::strip_hop_by_hop(response.headers_mut(), keeps_upgrade, |_| false);
+        client.note_version(response.version());
         // An HTTP/1.0 origin must not take keep-alive and chunking away from the client.
         *response.version_mut() = Version::HTTP_11;
         Ok(response)

@@ -106,7 +106,7 @@ async fn respond(in_flight: InFlight, request: Request<Incoming>) -> Response<Ob
         // hyper closes a connection whose request was not read to its end, and the client must know.
         let is_last = is_malformed || is_early || connection.shared.drain.has_begun();
         if is_last && response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            response.headers_mut().append(CONNECTION, HeaderValue::from_static("close"));
         }
         // HTTP/2 gathers its writes anyway, and a large body is best sent while it is still in the cache.
         if response.body().size_hint().upper().is_some_and(|size| size <= SMALL_BODY) {
@@ -227,6 +227,9 @@ fn rescue(error: &ClientError, info: &mut RequestInfo, outputs: &Outputs) -> Res
             (StatusCode::REQUEST_TIMEOUT, "the request's body stalled")
         }
         ClientError::UploadBroken(_) => (StatusCode::BAD_REQUEST, "the request's body is broken"),
+        ClientError::LengthRequired => {
+            (StatusCode::LENGTH_REQUIRED, "a body this large needs a Content-Length")
+        }
         _ if error.origin_fault() == Some("timeout") => {
             (StatusCode::GATEWAY_TIMEOUT, "the site's server did not answer in time")
         }

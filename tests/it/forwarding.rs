@@ -390,3 +390,36 @@ fn a_connection_that_ntlm_has_logged_in_is_never_shared() {
     assert_eq!(ask(&mut other, "Authorization: negotiate ticket"), "second");
     assert_eq!([ask(&mut first, ""), ask(&mut other, "")], ["nobody"; 2]);
 }
+
+#[test]
+fn an_http_10_origin_gets_a_length_instead_of_chunks() {
+    let origin = Origin::new(|_| "HTTP/1.0 200 OK\r\ncontent-length: 0\r\n\r\n");
+    let proxy = Proxy::start(&origin, "limits.buffer_body = 8");
+    let post = |chunks: &str| {
+        proxy
+            .connect()
+            .ask(Proxy::head("POST", "/", "Transfer-Encoding: chunked") + chunks)
+            .status()
+    };
+    proxy.get("/");
+    origin.requests();
+    assert_eq!(post("4\r\npart\r\n4\r\nrest\r\n0\r\n\r\n"), 200);
+    let request = origin.only_request();
+    assert_eq!(
+        (request.field("content-length"), request.field("transfer-encoding")),
+        (Some("8"), None)
+    );
+    assert_eq!(request.text(), "partrest");
+    assert_eq!(post("9\r\ntoo large\r\n0\r\n\r\n"), 411);
+    assert!(origin.requests().is_empty());
+}
+
+#[test]
+fn a_426_keeps_the_protocol_that_it_asks_for() {
+    let origin = Origin::new(|_| reply(426, "upgrade: TLS/1.2\nconnection: upgrade", ""));
+    let response = Proxy::start(&origin, "").get("/");
+    assert_eq!(
+        (response.status(), response.field("upgrade"), response.field("connection")),
+        (426, Some("TLS/1.2"), Some("upgrade"))
+    );
+}

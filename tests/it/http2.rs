@@ -223,3 +223,19 @@ fn the_scheme_of_a_request_without_tls_counts_only_from_a_trusted_peer() {
         proxy.reload("server.trusted_proxies = []");
     }
 }
+
+#[test]
+fn several_stalled_uploads_cannot_use_up_the_connections_window() {
+    const SETTINGS: u8 = 4;
+    const WINDOW_UPDATE: u8 = 8;
+    const INITIAL_WINDOW_SIZE: [u8; 2] = [0, 4];
+    let proxy = Proxy::start(&Origin::ok(), "");
+    let mut socket = proxy.connect();
+    socket.write(PREFACE).unwrap();
+    let number = |bytes: &[u8]| u32::from_be_bytes(bytes.try_into().unwrap());
+    let settings = next_frame(&mut socket, SETTINGS);
+    let setting = settings.chunks(6).find(|it| it.starts_with(&INITIAL_WINDOW_SIZE)).unwrap();
+    let of_connection = 65_535 + number(&next_frame(&mut socket, WINDOW_UPDATE));
+    // Browsers send up to six files at once.
+    assert!(of_connection > 6 * number(&setting[2..]));
+}

@@ -179,3 +179,16 @@ fn only_as_many_clients_are_admitted_as_there_are_descriptors_for() {
         assert_eq!(client.message().unwrap().status(), 200);
     }
 }
+
+#[test]
+fn uploads_that_wait_for_a_stuck_origin_leave_memory_for_pages() {
+    let (origin, arrivals) = Arrivals::origin();
+    let policy = format!("{ADMIN}\norigin.max_requests = 1\nlimits.memory = '64KiB'");
+    let proxy = Proxy::start(&origin, &policy);
+    let _stuck = (send(&proxy, "GET", "/stuck"), arrivals.expect("/stuck"));
+    let upload = Proxy::head("POST", "/", "Content-Length: 4096") + &"x".repeat(4096);
+    let mut clients = [(); 20].map(|()| proxy.connect());
+    clients.iter_mut().for_each(|client| client.write(&upload).unwrap());
+    proxy.wait_for_metric("origin_queue_length", 20);
+    assert_eq!(proxy.metric("memory_used_bytes"), Some(16 << 10));
+}

@@ -23,6 +23,10 @@ use crate::server::stack;
 const GOODBYE: Duration = Duration::from_secs(5);
 /// The most of one response that h2 keeps for the client; less if many are in transit.
 const SEND_BUFFER: usize = 32 << 10;
+/// How much of one upload a client may send before canonry has passed it on.
+const STREAM_WINDOW: u32 = 256 << 10;
+/// Room for several stalled uploads, so that they cannot block the connection's other requests.
+const CONNECTION_WINDOW: u32 = 8 * STREAM_WINDOW;
 /// A client that was sent this much may need long to read it all from the kernel's buffers.
 const MUCH_DATA: u32 = 64 << 10;
 
@@ -56,6 +60,8 @@ async fn exchange(
     let service = service_fn(|request| stack::handle_stream(InFlight::new(connection), request));
     let http = Builder::new(Streams(Arc::clone(connection)))
         .max_concurrent_streams(limits.h2_streams)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
         .max_pending_accept_reset_streams(limits.h2_resets)
         .max_local_error_reset_streams(limits.h2_resets)
         .max_header_list_size(u32::try_from(limits.header_bytes).unwrap_or(u32::MAX))
