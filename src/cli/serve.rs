@@ -37,14 +37,21 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
-    server::run(args.load()?, move || args.load(), server::Upgrades::Allowed, drop)?;
+    server::run::<anyhow::Error>(
+        move |running| args.load(running),
+        server::Upgrades::Allowed,
+        drop,
+    )?;
     Ok(Exit::Clean)
 }
 
 impl Args {
-    fn load(&self) -> Result<Config, ConfigError> {
+    fn load(&self, running: Option<&Config>) -> Result<Config, ConfigError> {
         let (Some(url), Some(origin)) = (&self.site, &self.origin) else {
-            return config::load(&self.config, Purpose::Serve);
+            return match running {
+                Some(running) => config::reload(&self.config, running),
+                None => config::load(&self.config, Purpose::Serve),
+            };
         };
         // The flags become a file, so that they are checked exactly like one.
         let mut text = String::new();

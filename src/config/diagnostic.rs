@@ -38,14 +38,14 @@ impl Diagnostic {
         }
     }
 
-    /// For a file that could not be read at all.
+    /// For a file that could not be read, or not whole.
     pub(super) fn unreadable(brief: String) -> Self {
         Self { full: format!("error: {brief}"), brief }
     }
 }
 
 /// Every fault of a configuration.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", .0.iter().map(|it| it.full.as_str()).collect::<Vec<_>>().join("\n\n"))]
 pub(crate) struct ConfigError(pub(super) Vec<Diagnostic>);
 

@@ -1,9 +1,12 @@
 //! Reads the main file and those it includes.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::diagnostic::{ConfigError, Diagnostic};
 use super::map;
+use super::map_version::{MapVersion, STILL_WRITTEN};
 use super::model::{
     Acme, Config, Findings, Limits, LogTarget, PemFiles, Purpose, Server, SiteConfig,
 };
@@ -17,14 +20,30 @@ use crate::policy::document::Document;
 use crate::policy::schema::PolicyFile;
 
 const MAX_SITES: usize = 20_000;
+/// How long a reload waits, in all, for maps that are still being written.
+const WAIT_FOR_WRITERS: Duration = Duration::from_secs(10);
 const PROCESS_TABLES: [&str; 8] =
     ["include", "server", "limits", "log", "findings", "admin", "alert", "blame"];
 const SITE_TABLES: [&str; 8] =
     ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
 
 pub(crate) fn load(path: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
+    from_file(path, purpose, None)
+}
+
+/// Loads the file for a proxy that is `running`. A site whose map is faulty stays as it runs, and the
+/// other sites take their changes.
+pub(crate) fn reload(path: &Path, running: &Config) -> Result<Config, ConfigError> {
+    from_file(path, Purpose::Serve, Some(running))
+}
+
+fn from_file(
+    path: &Path,
+    purpose: Purpose,
+    running: Option<&Config>,
+) -> Result<Config, ConfigError> {
     let text = read(path).map_err(|error| ConfigError(vec![error]))?;
-    from_text(&path.display().to_string(), &text, folder_of(path), purpose)
+    build(&path.display().to_string(), &text, folder_of(path), purpose, running)
 }
 
 /// `name` stands for the file in messages; relative paths start at `folder`.
@@ -34,6 +53,16 @@ pub(crate) fn from_text(
     folder: &Path,
     purpose: Purpose,
 ) -> Result<Config, ConfigError> {
+    build(name, text, folder, purpose, None)
+}
+
+fn build(
+    name: &str,
+    text: &str,
+    folder: &Path,
+    purpose: Purpose,
+    running: Option<&Config>,
+) -> Result<Config, ConfigError> {
     let mut document = Document::parse(text);
     let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
     let serving = purpose == Purpose::Serve;
@@ -41,6 +70,9 @@ pub(crate) fn from_text(
     let blame = Some(&process.blame).filter(|_| serving || purpose == Purpose::Plugin);
     let mut loader = Loader {
         purpose,
+        running,
+        deadline: Instant::now() + WAIT_FOR_WRITERS,
+        sound_sites: 0,
         claims: Claims::default(),
         errors: Vec::new(),
         config: Config {
@@ -58,6 +90,7 @@ pub(crate) fn from_text(
                 secret::token("blame", (&it.token, &it.token_file), folder, &mut document).ok()?
             }),
             warnings: Vec::new(),
+            refused_sites: Vec::new(),
         },
     };
     validate::server(&loader.config.server, loader.config.admin.as_ref(), &mut document);
@@ -82,6 +115,10 @@ pub(crate) fn from_text(
         loader.include(&path, &shared_tls);
     }
 
+    // With no sound site there is nothing to gain from a partial reload.
+    if loader.sound_sites == 0 {
+        loader.errors.extend(loader.config.refused_sites.drain(..).flat_map(|(_, error)| error.0));
+    }
     if loader.errors.is_empty() && !document.has_errors() {
         loader.check_whole(&mut document);
     }
@@ -93,14 +130,19 @@ pub(crate) fn from_text(
     if loader.errors.is_empty() { Ok(loader.config) } else { Err(ConfigError(loader.errors)) }
 }
 
-struct Loader {
+struct Loader<'r> {
     purpose: Purpose,
+    /// The configuration that a reload replaces.
+    running: Option<&'r Config>,
+    /// When to stop waiting for maps that are being written.
+    deadline: Instant,
+    sound_sites: usize,
     config: Config,
     claims: Claims,
     errors: Vec<Diagnostic>,
 }
 
-impl Loader {
+impl Loader<'_> {
     fn include(&mut self, path: &Path, shared_tls: &(Vec<PemFiles>, Option<Acme>)) {
         let text = match read(path) {
             Ok(text) => text,
@@ -128,17 +170,62 @@ impl Loader {
     }
 
     fn add(&mut self, mut site: SiteConfig, name: &str, document: &mut Document<'_>) {
-        if !site.maps.is_empty() {
-            let (policy, warnings, errors) = map::load(&site.maps, &site.policy);
-            site.policy = policy;
-            self.config.warnings.extend(warnings);
-            self.errors.extend(errors);
+        let running = self.running.map(|config| config.site_for(site.policy.authority()));
+        let running = running.filter(|running| running.policy.origin() == site.policy.origin());
+        match self.load_maps(&mut site, running) {
+            Ok(()) => self.sound_sites += 1,
+            Err(error) if self.running.is_none() => self.errors.extend(error.0),
+            Err(error) => {
+                self.config.refused_sites.push((site.policy.origin().to_owned(), error));
+                // The running map was checked against the running policy, so the two stay together.
+                let Some(running) = running else { return };
+                site =
+                    SiteConfig { policy: running.policy.without_neighbours(), ..running.clone() };
+            }
         }
         self.claims.add(&site, name, document);
         if self.purpose == Purpose::Serve {
             validate::reachable(&site, &self.config.server, document);
         }
         self.config.sites.push(site);
+    }
+
+    fn load_maps(
+        &mut self,
+        site: &mut SiteConfig,
+        running: Option<&SiteConfig>,
+    ) -> Result<(), ConfigError> {
+        if site.maps.is_empty() {
+            return Ok(());
+        }
+        if self.purpose == Purpose::Serve {
+            site.map_versions = self.map_versions(&site.maps, running)?;
+        }
+        let (policy, warnings, errors) = map::load(&site.maps, &site.policy);
+        site.policy = policy;
+        self.config.warnings.extend(warnings);
+        match site.map_versions.iter().find(|(path, version)| !version.is_current(path)) {
+            Some((path, _)) => Err(unusable_map(path, &STILL_WRITTEN)),
+            None if errors.is_empty() => Ok(()),
+            None => Err(ConfigError(errors)),
+        }
+    }
+
+    fn map_versions(
+        &self,
+        paths: &[PathBuf],
+        running: Option<&SiteConfig>,
+    ) -> Result<HashMap<PathBuf, MapVersion>, ConfigError> {
+        let version = |path: &PathBuf| match running.and_then(|site| site.map_versions.get(path)) {
+            Some(running) => running.successor(path, self.deadline),
+            None => MapVersion::read(path),
+        };
+        // A pipe can be read only once. Loading reports a file that is missing or too large.
+        let is_plain = |file: std::fs::Metadata| file.is_file() && file.len() <= map::MAX_BYTES;
+        let files = paths.iter().filter(|path| path.metadata().is_ok_and(is_plain));
+        files
+            .map(|path| Ok((path.clone(), version(path).map_err(|it| unusable_map(path, &it))?)))
+            .collect()
     }
 
     fn check_whole(&self, document: &mut Document<'_>) {
@@ -160,6 +247,11 @@ impl Loader {
             list.push(Diagnostic::new(&problem, name, text));
         }
     }
+}
+
+fn unusable_map(path: &Path, cause: &dyn std::fmt::Display) -> ConfigError {
+    let brief = format!("{}: cannot use this map: {cause}", path.display());
+    ConfigError(vec![Diagnostic::unreadable(brief)])
 }
 
 fn included_files(

@@ -8,7 +8,7 @@ use super::diagnostic::{ConfigError, Diagnostic};
 use crate::map_file;
 use crate::policy::{MapBuilder, Policy};
 
-const MAX_BYTES: u64 = 512 << 20;
+pub(super) const MAX_BYTES: u64 = 512 << 20;
 const SPREADSHEETS: [&str; 5] = ["xlsx", "xlsm", "xls", "ods", "numbers"];
 
 /// The policy with these files as its map, and their warnings and errors.

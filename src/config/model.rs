@@ -1,5 +1,6 @@
 //! The checked configuration, with every default filled in and every path resolved.
 
+use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -9,8 +10,9 @@ use std::time::Duration;
 use ipnet::IpNet;
 
 use super::alert::Receiver;
-use super::diagnostic::Diagnostic;
+use super::diagnostic::{ConfigError, Diagnostic};
 use super::ignore::Ignores;
+use super::map_version::MapVersion;
 use super::schema::{FindingsTable, LimitsTable, Listen, LogFormat, LogTable, ServerTable};
 use crate::policy::values::{Address, Wait};
 use crate::policy::{HostIndex, Policy};
@@ -43,6 +45,8 @@ pub(crate) struct Config {
     /// Read only for serving, and for writing the WordPress plugin.
     pub(crate) blame_token: Option<String>,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// After a reload: each site that was left as it ran because its map is faulty, with the faults.
+    pub(crate) refused_sites: Vec<(String, ConfigError)>,
 }
 
 impl Config {
@@ -83,6 +87,8 @@ pub(crate) struct SiteConfig {
     pub(crate) policy: Policy,
     /// The files of the policy's redirect map.
     pub(crate) maps: Vec<PathBuf>,
+    /// What those files looked like. It is only filled in for serving.
+    pub(super) map_versions: HashMap<PathBuf, MapVersion>,
     /// Always there when loaded for serving.
     pub(crate) origin: Option<Origin>,
     pub(crate) certificates: Vec<PemFiles>,

@@ -123,6 +123,11 @@ impl Policy {
         index
     }
 
+    /// The same policy and map, ready to be indexed with other sites.
+    pub(crate) fn without_neighbours(&self) -> Self {
+        Self(Arc::new(Compiled { neighbours: OnceLock::new(), ..Compiled::clone(&self.0) }))
+    }
+
     /// Whether a link leads to the site's host or an exact alias, on a default port or the site's.
     /// A wildcard alias may cover servers that are not ours.
     pub(super) fn is_linked_by(&self, https: bool, host: &str, port: u16) -> bool {

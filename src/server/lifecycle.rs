@@ -15,9 +15,10 @@ use super::connection::Entrance;
 use super::descriptors::Descriptors;
 use super::handover::{Listener, Predecessor, Successor};
 use super::listen::{self, Acceptor};
+use super::memory;
 use super::notifier::Notifier;
 use super::outputs::Outputs;
-use super::signals::{Command, Signals};
+use super::signals::{Command, Commands, Signals};
 use super::state::{Drain, Shared};
 use super::status::Status;
 use super::workers::Workers;
@@ -28,7 +29,8 @@ use crate::tls::{CertificateKeeper, Resolver};
 
 const CHECK_DRAIN_EVERY: Duration = Duration::from_millis(20);
 
-type Reload = Arc<dyn Fn() -> Result<Config, ConfigError> + Send + Sync>;
+/// Reads the configuration. At a reload it is given the one that is running.
+type Load = Arc<dyn Fn(Option<&Config>) -> Result<Config, ConfigError> + Send + Sync>;
 
 /// The addresses in use, with any port 0 filled in.
 pub(crate) struct Bound {
@@ -43,29 +45,31 @@ pub(crate) enum Upgrades {
 }
 
 /// Serves until SIGTERM or SIGINT, or until another process has taken over after SIGUSR2. SIGHUP
-/// calls `reload` for a new configuration.
-pub(crate) fn run(
-    config: Config,
-    reload: impl Fn() -> Result<Config, ConfigError> + Send + Sync + 'static,
+/// calls `load` again, with the running configuration.
+pub(crate) fn run<E: From<io::Error> + From<ConfigError>>(
+    load: impl Fn(Option<&Config>) -> Result<Config, ConfigError> + Send + Sync + 'static,
     upgrades: Upgrades,
     on_ready: impl FnOnce(Bound),
-) -> io::Result<()> {
+) -> Result<(), E> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(8)
         .build()?;
+    // A large map takes seconds to load, and a signal that comes meanwhile is obeyed afterwards.
+    let commands = runtime.block_on(async { Commands::listen() })?;
+    let config = memory::on_own_thread(|| load(None))??;
     let outputs = Arc::new(Outputs::start(&config)?);
-    let outcome = runtime.block_on(async {
-        let mut signals = Signals::listen()?;
+    let outcome: io::Result<()> = runtime.block_on(async {
+        let mut signals = Signals::listen(commands)?;
         let (mut server, bound) = Server::start(config, &outputs).await?;
         on_ready(bound);
-        let successor = server.serve(&mut signals, Arc::new(reload), upgrades).await;
+        let successor = server.serve(&mut signals, Arc::new(load), upgrades).await;
         server.stop(&mut signals, successor).await;
         Ok(())
     });
     outputs.close();
     runtime.shutdown_background();
-    outcome
+    Ok(outcome?)
 }
 
 struct Server {
@@ -118,7 +122,7 @@ impl Server {
         this.adopt(config).await;
         let (shared, is_primary) = (Arc::clone(&this.shared), this.is_primary.subscribe());
         let sending = Arc::clone(&this.sending_alerts);
-        Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start();
+        Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start()?;
         let bound = this.accept(config, resolver)?;
         // Nothing can fail from here on. This blocks, so the accepting tasks have not yet run.
         if let Some(predecessor) = predecessor {
@@ -157,13 +161,13 @@ impl Server {
     async fn serve(
         &self,
         signals: &mut Signals,
-        reload: Reload,
+        load: Load,
         upgrades: Upgrades,
     ) -> Option<Successor> {
         loop {
             match signals.next().await {
                 Command::Stop => return None,
-                Command::Reload => self.reload(&reload).await,
+                Command::Reload => self.reload(&load).await,
                 Command::ReopenLog => self.reopen_log(),
                 Command::Upgrade if upgrades == Upgrades::Refused => {
                     tracing::warn!("only `canonry serve` can be upgraded");
@@ -188,7 +192,7 @@ impl Server {
 
     /// Stops accepting, and waits for the open connections.
     async fn stop(&mut self, signals: &mut Signals, successor: Option<Successor>) {
-        let mut signals_to_quit = 1;
+        let successor_id = successor.as_ref().map(Successor::id);
         self.listeners.clear();
         if let Some(successor) = successor {
             self.is_primary.send_replace(false);
@@ -203,7 +207,6 @@ impl Server {
             let _ = sd_notify::notify(&[NotifyState::MainPid(successor.id())]);
             tracing::info!(pid = successor.id(), "handed over");
             successor.release();
-            signals_to_quit = 2;
         } else {
             let _ = sd_notify::notify(&[NotifyState::Stopping]);
         }
@@ -218,48 +221,66 @@ impl Server {
             }
         };
         // Only the second request to stop ends the wait, and an upgrade is not one.
+        let mut stops_left = if successor_id.is_some() { 2 } else { 1 };
         let insisted = async {
-            for _ in 0..signals_to_quit {
-                signals.stop().await;
+            while stops_left > 0 {
+                match (signals.next().await, successor_id) {
+                    (Command::Stop, _) => stops_left -= 1,
+                    // It may have come while the new process was reading its files, or from
+                    // someone who does not yet know the new process id.
+                    (command, Some(id)) => command.send_to(id),
+                    (_, None) => {}
+                }
             }
         };
         let deadline = self.shared.live.load().config.server.drain_timeout;
         tokio::select! {
-            _ = tokio::time::timeout(deadline, drained) => {}
+            biased;
             () = insisted => {}
+            _ = tokio::time::timeout(deadline, drained) => {}
         }
         tracing::info!(cut_off = workers.connections(), "stopped");
     }
 
-    async fn reload(&self, reload: &Reload) {
+    async fn reload(&self, load: &Load) {
         let _ = NotifyState::monotonic_usec_now()
             .and_then(|now| sd_notify::notify(&[NotifyState::Reloading, now]));
-        let (reload, shared) = (Arc::clone(reload), Arc::clone(&self.shared));
+        let (load, shared) = (Arc::clone(load), Arc::clone(&self.shared));
         // Off this thread, which goes on accepting.
         let prepared = tokio::task::spawn_blocking(move || {
-            let (mut config, running) =
-                (reload().map_err(|it| it.brief())?, shared.live.load_full());
+            let running = shared.live.load_full();
+            let config = memory::on_own_thread(|| load(Some(&running.config)));
+            let mut config = config.map_err(|it| it.to_string())?.map_err(|it| it.brief())?;
             let unapplied = config.keep_fixed_parts_of(&running.config);
             let live = Sites::new(config, |site| shared.outputs.pages(site), Some(&running));
             live.map(|live| (live, unapplied)).map_err(|error| error.to_string())
         });
         let prepared = prepared.await.unwrap_or_else(|cause| Err(cause.to_string()));
-        self.shared.outputs.metrics.reload(prepared.is_ok());
+        let is_whole =
+            prepared.as_ref().is_ok_and(|(live, _)| live.config.refused_sites.is_empty());
+        self.shared.outputs.metrics.reload(is_whole);
+        let previous = Arc::downgrade(&self.shared.live.load());
         match prepared {
             Ok((live, unapplied)) => {
                 let live = Arc::new(live);
                 self.adopt(&live.config).await;
                 self.shared.outputs.configure(&live.config);
-                self.shared.live.store(live);
+                self.shared.live.store(Arc::clone(&live));
                 for key in unapplied {
                     tracing::warn!("{key} has changed, which takes a restart or an upgrade");
                 }
                 self.reopen_log();
+                for (site, error) in &live.config.refused_sites {
+                    let cause = error.brief();
+                    tracing::error!(%site, %cause, "this site's map is refused; the site stays as it was");
+                }
                 tracing::info!("reloaded");
+                tokio::spawn(memory::release_after(previous));
             }
             Err(cause) => {
                 self.reopen_log();
                 tracing::error!(%cause, "reload failed; the previous configuration stays");
+                tokio::spawn(memory::release());
             }
         }
         let _ = sd_notify::notify(&[NotifyState::Ready]);

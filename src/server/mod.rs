@@ -12,6 +12,7 @@ mod forwarded;
 mod handover;
 mod lifecycle;
 mod listen;
+mod memory;
 mod notifier;
 mod observe;
 mod outputs;

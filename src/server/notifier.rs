@@ -1,9 +1,11 @@
 //! The tasks that tell the owner: one that traces incidents, and a courier for each receiver.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Builder;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
@@ -27,11 +29,14 @@ pub(super) struct Notifier {
 }
 
 impl Notifier {
-    /// The tasks follow reloads by themselves, and end with the runtime.
-    pub(super) fn start(self) {
+    /// The tasks follow reloads by themselves, and end with the process. They get a thread of their
+    /// own, because starting a command or reading the system's certificates blocks.
+    pub(super) fn start(self) -> io::Result<()> {
         let this = Arc::new(self);
-        tokio::spawn(Arc::clone(&this).keep_couriers());
-        tokio::spawn(this.trace());
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        runtime.spawn(Arc::clone(&this).keep_couriers());
+        let thread = std::thread::Builder::new().name("alerts".to_owned());
+        thread.spawn(move || runtime.block_on(this.trace())).map(drop)
     }
 
     fn is_primary(&self) -> bool {

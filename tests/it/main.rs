@@ -27,6 +27,7 @@ mod overload;
 mod pages;
 mod probe;
 mod redirects;
+mod reload;
 mod report;
 mod repository;
 mod scheme;

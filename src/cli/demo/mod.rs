@@ -55,8 +55,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().to_owned();
     fs::write(path.join("moves.csv"), MAP)?;
-    let load = move || config::from_text("(demo)", &text, &path, Purpose::Serve);
-    server::run(load()?, load, server::Upgrades::Refused, |bound| {
+    let load = move |_: Option<&_>| config::from_text("(demo)", &text, &path, Purpose::Serve);
+    server::run::<anyhow::Error>(load, server::Upgrades::Refused, |bound| {
         tokio::spawn(site::serve(origin, url.clone()));
         tokio::spawn(async move {
             if let Err(cause) = tour(&url, bound.admin).await {

@@ -11,7 +11,7 @@ pub(crate) mod tls;
 pub(crate) use command::{Run, canonry, shared};
 pub(crate) use http::{Message, Socket};
 pub(crate) use origin::{Origin, redirect, reply};
-pub(crate) use proxy::Proxy;
+pub(crate) use proxy::{Proxy, kill};
 
 /// Only reached when a test is failing.
 pub(crate) const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);

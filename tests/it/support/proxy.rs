@@ -202,7 +202,7 @@ impl Drop for Proxy {
     }
 }
 
-fn kill(signal: &str, pid: u64) -> bool {
+pub(crate) fn kill(signal: &str, pid: u64) -> bool {
     Command::new("sh").args(["-c", &format!("kill -{signal} {pid}")]).status().unwrap().success()
 }
 
