@@ -105,4 +105,4 @@ pub use layer::{
 #[cfg(all(feature = "tower", feature = "html"))]
 pub use layer::{HtmlBody, HtmlFuture, HtmlLayer, HtmlService};
 pub use normalize::{UrlError, normalize};
-pub use policy::{Action, Decision, MapRow, Policy, PolicyError, Step, Trace};
+pub use policy::{Action, Decision, MapRow, Policy, PolicyError, Step, Trace, When};

@@ -3,6 +3,7 @@
 use http::StatusCode;
 
 use super::records::Records;
+use crate::policy::RowOptions;
 
 /// The first wins a tie.
 const SEPARATORS: [u8; 5] = [b',', b'\t', b';', b'|', b' '];
@@ -25,6 +26,8 @@ pub(super) struct Columns {
     pub(super) from: usize,
     pub(super) to: usize,
     pub(super) status: Option<usize>,
+    /// The columns of [`RowOptions::HEADINGS`].
+    pub(super) options: [Option<usize>; 3],
     pub(super) redirection: Option<Redirection>,
     from_heading: Option<String>,
 }
@@ -179,11 +182,12 @@ impl Columns {
             Some(_) => header.and_then(|row| row.exactly("code")),
             None => status_column(header, body, [from, to], width),
         };
+        let options = RowOptions::HEADINGS.map(|name| header?.exactly(name));
         let from_heading =
             last_above.map(|row| row.cell(from).to_owned()).filter(|it| !it.is_empty());
         let header_line = last_above.map_or(0, |row| row.line);
         (
-            Self { separator, header_line, from, to, status, redirection, from_heading },
+            Self { separator, header_line, from, to, status, options, redirection, from_heading },
             header.is_some(),
         )
     }

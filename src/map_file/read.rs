@@ -7,7 +7,7 @@ use http::StatusCode;
 use super::columns::{Columns, is_url, status};
 use super::records::{Record, Records};
 use crate::input;
-use crate::policy::{MapBuilder, MapRow, Syntax};
+use crate::policy::{MapBuilder, MapRow, RowOptions, Syntax};
 
 /// How much of a file is looked at to find its separator and columns.
 const SAMPLE_BYTES: u64 = 64 << 10;
@@ -63,9 +63,13 @@ fn add(record: &Record<'_>, columns: &Columns, builder: &mut MapBuilder<'_>) {
         }
         return;
     }
+    let row = match RowOptions::parse(columns.options.map(cell)) {
+        Ok(options) => MapRow::new(from, to).options(options),
+        Err((message, remedy)) => return builder.error(line, &message, remedy),
+    };
     match status(code) {
-        Some(status) => builder.add(line, &MapRow::new(from, to).status(status)),
-        None if code.is_empty() => builder.add(line, &MapRow::new(from, to)),
+        Some(status) => builder.add(line, &row.status(status)),
+        None if code.is_empty() => builder.add(line, &row),
         None => {
             let remedy =
                 "use 301, 302, 307, 308, 404 or 410, and put quotes around a URL that has a comma";

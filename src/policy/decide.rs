@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use super::compiled::Policy;
-use super::map::{End, Follow, RowRef};
+use super::map::{End, Fallback, Follow, RowRef};
 use super::rules::Matches;
 use super::schema::{Scope, UnknownHost};
 use super::settle::Settled;
@@ -83,6 +83,20 @@ pub(crate) struct Redirect {
 impl Redirect {
     pub(crate) fn is_permanent(&self) -> bool {
         is_permanent(self.status)
+    }
+}
+
+impl From<Fallback> for Verdict {
+    fn from(Fallback { status, location, may_fold, row, .. }: Fallback) -> Self {
+        let Some(location) = location else { return Self::Gone { status, row } };
+        Self::Redirect(Redirect {
+            status,
+            location,
+            reasons: Reason::Map.into(),
+            may_fold,
+            row: Some(row),
+            cache_control: Some(Fallback::CACHE_CONTROL),
+        })
     }
 }
 

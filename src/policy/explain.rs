@@ -99,12 +99,16 @@ impl Decision {
 
     /// Takes over the proxy's verdict on the same request, if a fold has moved its target on.
     pub(crate) fn fold(&mut self, served: Verdict, trace: &mut Trace) {
-        if let (Verdict::Redirect(plain), Verdict::Redirect(folded)) = (&self.verdict, &served)
-            && plain.location != folded.location
-        {
-            Recorder(Some(trace)).change(Reason::Fold, &plain.location, &folded.location);
-            (self.verdict, self.canonical) = (served, None);
-        }
+        let Verdict::Redirect(plain) = &self.verdict else { return };
+        let end = match &served {
+            Verdict::Redirect(folded) if plain.location != folded.location => {
+                folded.location.clone()
+            }
+            Verdict::Gone { status, .. } => status.to_string(),
+            _ => return,
+        };
+        Recorder(Some(trace)).change(Reason::Fold, &plain.location, end);
+        (self.verdict, self.canonical) = (served, None);
     }
 }
 
@@ -144,6 +148,24 @@ impl Policy {
             (Verdict::Redirect(it), _) if it.row.is_some() => self.canonical_of(&it.location),
             (_, Ok(target)) => Some(self.canonical(target.path, target.query)),
         };
+        if trace.0.is_some() && self.has_missing_rows() {
+            let served = match &verdict {
+                Verdict::Pass(_) => target.ok(),
+                Verdict::Redirect(it) if Target::navigates(method) => {
+                    Target::parse(&it.location).ok().filter(|it| it.authority == self.authority())
+                }
+                _ => None,
+            };
+            if let Some(fallback) = served.and_then(|it| self.if_missing(it)) {
+                let (row, status) = (fallback.row, fallback.status.as_u16());
+                let to = fallback.location.map(|it| format!(" {it}")).unwrap_or_default();
+                let detail = "may follow; if the origin answers 404 or 410, the page is missing";
+                trace.note(
+                    "map",
+                    format_args!("{row}: {detail}, and the visitor gets {status}{to}"),
+                );
+            }
+        }
         if self.is_dry_run() {
             match &verdict {
                 Verdict::Redirect(it) => {

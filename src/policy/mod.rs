@@ -33,11 +33,11 @@ pub use explain::{Action, Decision};
 pub(crate) use hosts::HostIndex;
 pub(crate) use link::Respell;
 pub(crate) use location::{Located, OwnUrl};
-pub use map::MapRow;
 pub(crate) use map::{
-    LiteralRow, MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder, RowRef, Syntax, compile_regex,
-    is_map_status,
+    Case, Fallback, LiteralRow, MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder, PatternIndex,
+    QueryMode, RowOptions, RowRef, Syntax, compile_regex, is_map_status,
 };
+pub use map::{MapRow, When};
 pub(crate) use names::is_tracker;
 pub use problem::PolicyError;
 pub(crate) use problem::Problem;

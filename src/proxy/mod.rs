@@ -13,7 +13,7 @@ mod sites;
 mod tests;
 mod tunnel;
 
-pub(crate) use fold::GiveUp;
+pub(crate) use fold::{GiveUp, Missed};
 pub(crate) use forward::ClientConnection;
 pub(crate) use guard::LoopSeen;
 pub(crate) use service::{SiteBody, SiteService};

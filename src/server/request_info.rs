@@ -14,7 +14,7 @@ use crate::client::ClientError;
 use crate::config::{Config, LogFormat, LogTarget};
 use crate::policy::{Policy, Reason, Reasons, Target, Verdict};
 use crate::privacy::mask;
-use crate::proxy::{LoopSeen, SiteBody};
+use crate::proxy::{LoopSeen, Missed, SiteBody};
 use crate::rules::site::origin_redirect_loop;
 use crate::store::{Answer, Redirect, Visitor};
 use crate::telemetry::AccessLine;
@@ -109,6 +109,18 @@ impl RequestInfo {
                 Redirect { from, to, status, reason, map_row, referrer, dry_run },
             );
         };
+        let answered = |url: &str, status: u16, location: Option<&str>, is_listed: bool| {
+            let (referrer, agent) = (text(self.referrer.as_ref()), text(self.user_agent.as_ref()));
+            let visitor = Visitor { referrer: referrer.as_deref(), user_agent: agent.as_deref() };
+            let visitor = is_listed.then_some(visitor);
+            recorder.answer(policy, Answer { url, status, location, visitor });
+        };
+        // A pattern for missing pages must not hide them from the owner.
+        let missed = response.extensions_mut().remove::<Missed>();
+        if let Some(missed) = missed.as_ref().filter(|_| self.method == Method::GET) {
+            let is_listed = self.is_dry_run || !missed.has_own_row;
+            answered(&missed.url, missed.status.as_u16(), None, is_listed);
+        }
         let status = response.status().as_u16();
         match &self.verdict {
             Verdict::Redirect(it) => redirected(Some(&it.location), it.status, it.reasons.as_str()),
@@ -125,12 +137,7 @@ impl RequestInfo {
                     && recorder.wants_answer(status, self.uri.path()) =>
             {
                 let location = text(response.headers().get(LOCATION));
-                let (referrer, agent) =
-                    (text(self.referrer.as_ref()), text(self.user_agent.as_ref()));
-                let visitor =
-                    Some(Visitor { referrer: referrer.as_deref(), user_agent: agent.as_deref() });
-                let (url, location) = (&self.target().url(), location.as_deref());
-                recorder.answer(policy, Answer { url, status, location, visitor });
+                answered(&self.target().url(), status, location.as_deref(), true);
             }
             _ => {}
         }

@@ -205,6 +205,41 @@ fn the_origins_redirects_go_through_the_map_and_cannot_loop_with_it() {
 }
 
 #[test]
+fn a_row_for_missing_pages_hides_none_and_takes_one_hop() {
+    let origin = Origin::new(|request| match request.target() {
+        "/shop/" | "/shop/hat/" | "/final/" => reply(200, "", "live"),
+        "/renamed/" => redirect(301, "/final/"),
+        "/back/" => redirect(301, "/circle/"),
+        _ => reply(404, "", "missing"),
+    });
+    let map = "from,to,status,when\n/shop/*,/shop/,302,missing\n/old,/renamed,,Missing\n\
+        /sale,/shop/sale\n/circle,/back,,missing\n/tag/*,,410,missing";
+    let policy = format!("{POLICY}redirect.fold = true\n");
+    let proxy = Proxy::start_in(folder(map), &origin.url(), &policy);
+    for (url, status, target) in [
+        ("/shop/hat/", 200, None),
+        ("/shop/hat", 301, Some("/shop/hat/")),
+        ("/shop/cap/", 302, Some("/shop/")),
+        ("http://example.test/shop/cap?gclid=1", 302, Some("/shop/?gclid=1")),
+        ("/sale", 302, Some("/shop/")),
+        ("/old/", 301, Some("/final/")),
+        ("/old", 301, Some("/final/")),
+        ("/circle/", 404, None),
+        ("/tag/a", 410, None),
+        ("/other/", 404, None),
+    ] {
+        let target = target.map(|it| format!("{SITE}{it}"));
+        assert_eq!(proxy.get(url).outcome(), (status, target.as_deref()), "{url}");
+    }
+    assert_eq!(proxy.get("/old/").field("cache-control"), Some("private, no-store"));
+    assert_eq!(proxy.request("POST", "/shop/cap/", "Content-Length: 0").status(), 404);
+
+    proxy.reload(&format!("{policy}redirect.dry_run = true"));
+    assert_eq!(proxy.get("/shop/cap/").text(), "missing");
+    proxy.wait_for("action", "would-redirect");
+}
+
+#[test]
 fn repair_points_a_canonical_at_the_pages_new_url() {
     let page = |to: &str| {
         format!("<!doctype html><title>t</title><link rel=\"canonical\" href=\"{SITE}{to}\"><body>")

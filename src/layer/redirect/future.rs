@@ -5,13 +5,25 @@ use http::header::{CACHE_CONTROL, LOCATION, STRICT_TRANSPORT_SECURITY, VARY};
 use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
 
 use super::body::RedirectBody;
-use crate::policy::{Located, Policy, Reason, Target, Verdict, with_fragment};
+use crate::policy::{Fallback, Located, Policy, Reason, Target, Verdict, with_fragment};
 
-/// What a relative `Location` is resolved against.
+/// The request that was passed on.
 pub(super) struct Asked {
     pub(super) uri: Uri,
     pub(super) host: Option<HeaderValue>,
     pub(super) is_navigation: bool,
+    /// Whether the future itself applies the rows for missing pages.
+    pub(super) may_fall_back: bool,
+}
+
+impl Asked {
+    fn target<'a>(&'a self, policy: &'a Policy, https: bool) -> Target<'a> {
+        let host = self.host.as_ref().and_then(|host| host.to_str().ok());
+        let authority =
+            self.uri.authority().map(|it| it.as_str()).or(host).unwrap_or(policy.authority());
+        let (path, query) = (self.uri.path(), self.uri.query());
+        Target { https, authority, path, query, is_navigation: true }
+    }
 }
 
 pin_project_lite::pin_project! {
@@ -57,6 +69,12 @@ impl<F> RedirectFuture<F> {
         Self { inner: None, asked: None, fields, policy, https, verdict }
     }
 
+    /// Has the rows for missing pages applied, if the inner service answers 404 or 410.
+    pub(super) fn falling_back(mut self) -> Self {
+        self.asked.iter_mut().for_each(|it| it.may_fall_back = true);
+        self
+    }
+
     /// What the policy said; in a dry run, what it would have done.
     pub(crate) fn take_verdict(self: Pin<&mut Self>) -> Verdict {
         std::mem::replace(self.project().verdict, Verdict::Foreign)
@@ -79,6 +97,13 @@ where
         if policy.is_dry_run() || matches!(this.verdict, Verdict::Foreign | Verdict::Reject { .. })
         {
             return Poll::Ready(Ok(response));
+        }
+        let is_missing = |it: &mut Asked| it.may_fall_back && Fallback::is_due(response.status());
+        let missing = this.asked.take_if(is_missing);
+        if let Some(fallback) = missing.and_then(|it| policy.if_missing(it.target(policy, https))) {
+            *this.verdict = fallback.into();
+            response = answer(policy, this.verdict, HeaderMap::new());
+            response.headers_mut().insert(CACHE_CONTROL, Fallback::CACHE_CONTROL);
         }
         if let Some(location) =
             this.asked.as_ref().and_then(|asked| relocate(policy, https, asked, &response))
@@ -125,16 +150,7 @@ fn relocate<B>(
     response: &Response<B>,
 ) -> Option<HeaderValue> {
     let location = response.headers().get(LOCATION)?;
-    let host = asked.host.as_ref().and_then(|host| host.to_str().ok());
-    let authority =
-        asked.uri.authority().map(|it| it.as_str()).or(host).unwrap_or(policy.authority());
-    let base = Target {
-        https,
-        authority,
-        path: asked.uri.path(),
-        query: asked.uri.query(),
-        is_navigation: true,
-    };
+    let base = asked.target(policy, https);
     let located =
         Located::resolve(location.as_bytes(), base).filter(|it| policy.is_meant_by(it))?;
     let keeps_method = matches!(

@@ -1,7 +1,7 @@
 use std::task::{Context, Poll};
 
 use http::header::{HOST, ORIGIN};
-use http::{Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -73,7 +73,9 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let verdict = self.decide(&request);
-        self.carry_out(request, verdict)
+        let may_fall_back = matches!(verdict, Verdict::Pass(_)) && self.may_fall_back(&request);
+        let future = self.carry_out(request, verdict);
+        if may_fall_back { future.falling_back() } else { future }
     }
 }
 
@@ -111,6 +113,16 @@ impl<S> RedirectService<S> {
         })
     }
 
+    /// Whether a row for missing pages could replace the origin's answer to this request.
+    pub(crate) fn may_fall_back<B>(&self, request: &Request<B>) -> bool {
+        self.policy.has_missing_rows() && navigates(request) && !is_cross_origin(request)
+    }
+
+    /// Answers with a verdict that was reached after the origin had been asked.
+    pub(crate) fn answer<F>(&self, https: bool, verdict: Verdict) -> RedirectFuture<F> {
+        RedirectFuture::answering(HeaderMap::new(), self.policy.clone(), https, verdict)
+    }
+
     /// Answers with the verdict, or passes the request on.
     pub(crate) fn carry_out<B>(
         &mut self,
@@ -144,7 +156,8 @@ impl<S> RedirectService<S> {
             request.extensions_mut().insert(matched);
         }
         let host = request.headers().get(HOST).cloned();
-        let asked = Asked { uri: request.uri().clone(), host, is_navigation: navigates(&request) };
+        let (uri, is_navigation) = (request.uri().clone(), navigates(&request));
+        let asked = Asked { uri, host, is_navigation, may_fall_back: false };
         RedirectFuture::passing(self.inner.call(request), asked, policy, https, verdict)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::check;
 use super::row::{MapRow, Parsed, Syntax};
 use super::table::{Map, RowRef};
+use super::{check, lint};
 use crate::policy::compiled::{Compiled, Policy};
 use crate::policy::problem::{PolicyError, Problem};
 
@@ -90,7 +90,7 @@ pub(crate) struct MapBuilder<'p> {
 
 impl<'p> MapBuilder<'p> {
     pub(crate) fn new(policy: &'p Policy) -> Self {
-        let map = Map::new(policy.0.maps_ignore_case);
+        let map = Map::default();
         let problems = Problems { list: Vec::new(), counts: [0; 2], limit: MAX_PROBLEMS };
         Self { policy, map, problems, pattern_bytes: 0, is_full: false }
     }
@@ -115,16 +115,17 @@ impl<'p> MapBuilder<'p> {
     }
 
     pub(crate) fn add(&mut self, line: u32, row: &MapRow<'_>) {
-        let mut parsed = match Parsed::new(row, self.policy, self.map.ignore_case) {
+        let mut parsed = match Parsed::new(row, self.policy) {
             Ok(parsed) => parsed,
             Err(fault) if row.syntax == Syntax::Own => {
                 return self.report(fault.is_error, line, &fault.message, &fault.remedy);
             }
             Err(fault) => return self.skip(line, &fault.message, &fault.remedy),
         };
-        if row.has_loose_accent() {
-            let message = "`from` has an accent as a character of its own, which most URLs do not";
-            self.warn(line, message, "type the letter anew, or write escapes if it is meant");
+        if let Some((message, remedy)) =
+            lint::doubt(parsed.row()).filter(|_| row.syntax == Syntax::Own)
+        {
+            self.warn(line, message, remedy);
         }
         let pattern = parsed.take_pattern();
         self.pattern_bytes += pattern.as_ref().map_or(0, |it| it.regex.memory_usage());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::follow::{End, MAX_STEPS, sample};
+use super::options::Case;
 use super::spelling;
 use super::table::{Kind, Map, Row, RowRef};
 use crate::normalize::{path, query};
@@ -27,11 +28,13 @@ pub(super) fn repeated(policy: &Policy, map: &Map, ids: [u32; 2], report: Report
         } else {
             path.to_owned()
         };
-        (path, query.map(str::to_owned), row.traits.status.unwrap_or(policy.0.status))
+        let status = row.traits.status.unwrap_or(policy.0.status);
+        (path, query.map(str::to_owned), status, row.traits.options.query)
     };
     let ([first, again], [earlier, place]) =
         (ids.map(|id| map.row(id)), ids.map(|id| map.place(id)));
-    if outcome(first) == outcome(again) {
+    // A row that keeps URLs from later rows is no rival of an earlier one.
+    if outcome(first) == outcome(again) || (again.stays() && again.traits.options.is_ordered) {
         return;
     }
     let message = format!("the same `from` has another target or status at {earlier}");
@@ -47,9 +50,9 @@ pub(super) fn rows(policy: &Policy, report: Report<'_>) {
     let (returning, switches) = (returning(map), switches(policy));
     let mut loops = Loops { policy, map, returning, switches, seen: HashSet::new(), count: 0 };
     for id in 0..map.len() {
-        let (row, path) = (map.row(id), sample(map, id));
+        let (row, (path, query)) = (map.row(id), sample(map, id));
         let path = path::normalize(&path);
-        if *policy.settings(&path, Some(row.query)).scope == Scope::None
+        if *policy.settings(&path, Some(query)).scope == Scope::None
             && row.traits.kind != Kind::Regex
         {
             let message =
@@ -62,7 +65,7 @@ pub(super) fn rows(policy: &Policy, report: Report<'_>) {
             );
             report(false, &map.place(id), &message, "move this row above that one");
         } else if loops.count < MAX_LOOPS && loops.is_possible(row) {
-            loops.check(id, &path, report);
+            loops.check(id, &path, query, report);
         }
     }
 }
@@ -82,6 +85,12 @@ fn covering_prefix(map: &Map, id: u32) -> Option<u32> {
         let earlier = map.row(other);
         other < id
             && earlier.query.is_empty()
+            && !earlier.traits.options.is_strict()
+            && (!earlier.is_for_missing() || row.is_for_missing())
+            // A later row whose case fits the request better wins.
+            && (earlier.traits.options.case == Case::Any
+                || (fixed.starts_with(earlier.path)
+                    && (earlier.traits.ignores_case || !row.traits.ignores_case)))
             && (earlier.host.is_empty() || earlier.host == row.host)
             && (earlier.keeps_method() || !row.keeps_method())
             // The same source twice is judged elsewhere.
@@ -144,16 +153,18 @@ impl Loops<'_> {
             && row.to.starts_with('/')
             && memchr::memchr2(b'?', b'#', row.to.as_bytes()).is_none();
         !row.is_gone()
+            && !row.stays()
+            && !row.is_for_missing()
             && !row.traits.leaves_site
             && (!is_plain || self.policy.has_row(row.to, None))
     }
 
     /// Asks for a row's source: by GET, by POST if the row moves that, and with the parameters of
     /// rows on the way, since `/a?x=1&y=1` can loop where neither `/a?x=1` nor `/a?y=1` does.
-    fn check(&mut self, id: u32, path: &str, report: Report<'_>) {
+    fn check(&mut self, id: u32, path: &str, query: &str, report: Report<'_>) {
         let row = self.map.row(id);
         let host = if row.host.is_empty() { self.policy.host() } else { row.host };
-        let mut query = row.query.to_owned();
+        let mut query = query.to_owned();
         let mut further = Vec::from_iter(self.switches.iter().map(|it| [&query, "&", it].concat()));
         for tried in 0..MAX_COMBINATIONS {
             for is_navigation in [true].into_iter().chain(row.keeps_method().then_some(false)) {

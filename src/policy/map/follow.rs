@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use http::StatusCode;
 use smallvec::SmallVec;
 
+use super::options::QueryMode;
 use super::search::{Search, is_for_host};
 use super::spelling;
 use super::table::{Kind, Map, Row, RowRef};
@@ -23,9 +24,14 @@ const MAX_URL: usize = 64 << 10;
 /// Which rows are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::policy) enum Follow {
+    /// All that apply without asking the origin.
     All,
     /// The chain stops before a row that is temporary, gone or leaves the site.
     Permanent,
+    /// The origin does not have the URL. The chain starts with a row for missing pages.
+    Missing,
+    /// As if the origin had none of the URLs on the way.
+    AllMissing,
 }
 
 pub(in crate::policy) struct Chain {
@@ -67,6 +73,8 @@ struct Stop<'a> {
     scope: Scope,
     rule: Option<usize>,
     may_fold: bool,
+    /// The parameters by which the home page shows another page, such as `s` in `/?s=boots`.
+    selectors: Vec<String>,
 }
 
 impl Stop<'_> {
@@ -135,7 +143,8 @@ impl Policy {
     /// The map's literal rows, in order.
     pub(crate) fn map_rows(&self) -> impl Iterator<Item = LiteralRow> {
         let rows = self.0.map.iter().flat_map(|map| (0..map.len()).map(move |id| (map, id)));
-        rows.filter(|(map, id)| map.row(*id).traits.kind == Kind::Literal).map(|(map, id)| {
+        let names_move = |row: Row<'_>| row.traits.kind == Kind::Literal && !row.stays();
+        rows.filter(move |(map, id)| names_move(map.row(*id))).map(|(map, id)| {
             let row = map.row(id);
             let site = &self.0.url;
             let origin = match row.host {
@@ -163,7 +172,18 @@ impl Walker<'_> {
             Some(Chain { first: self.map.place(*rows.first()?), rows, end })
         };
         let mut steps = 0..=2 * MAX_STEPS;
-        while let Some((id, to)) = self.search(&here) {
+        let mut passed_over = SmallVec::<[u32; 2]>::new();
+        loop {
+            let is_missing =
+                follow == Follow::AllMissing || (follow == Follow::Missing && rows.is_empty());
+            let Some((id, to)) = self.search(&here, is_missing, &passed_over) else {
+                // A strict row may fit where the policy sends the visitor, which must not be a hop.
+                if self.map.has_strict_rows && !here.is_settled() && steps.next().is_some() {
+                    here = self.stop_at(&here.spelled, here.kept.as_deref());
+                    continue;
+                }
+                break;
+            };
             if steps.next().is_none() || rows.len() == MAX_STEPS || to.len() > MAX_URL {
                 return end(rows, End::Loop);
             }
@@ -173,11 +193,15 @@ impl Walker<'_> {
                 to.split_at(memchr::memchr(b'#', to.as_bytes()).unwrap_or(to.len()));
             let (address, own_query) = query::split(address);
             let query = self.carry_query(row, own_query, here.query.as_deref());
-            let next = (!row.is_gone() && !row.traits.leaves_site)
+            let next = (!row.is_gone() && !row.traits.leaves_site && !row.stays())
                 .then(|| self.stop_at(address, query.as_deref()));
             let is_there =
                 |next: &Stop<'_>| next.is_like(&here) && is_for_host(row, next.alias.as_deref());
-            if next.as_ref().is_some_and(is_there) {
+            if row.stays() || next.as_ref().is_some_and(is_there) {
+                if only_respells(row, &here) {
+                    passed_over.push(id);
+                    continue;
+                }
                 // The row does nothing, and no later row is tried. The policy may still respell the URL.
                 if here.is_settled() {
                     break;
@@ -188,7 +212,11 @@ impl Walker<'_> {
             if follow == Follow::Permanent && !stays_for_good {
                 break;
             }
+            if follow == Follow::Missing && is_missing && !row.is_for_missing() {
+                break;
+            }
             rows.push(id);
+            passed_over.clear();
             if !own_fragment.is_empty() {
                 own_fragment.clone_into(&mut fragment);
             }
@@ -221,10 +249,19 @@ impl Walker<'_> {
         end(rows, End::Moved { status, location, may_fold: here.may_fold })
     }
 
-    fn search(&self, here: &Stop<'_>) -> Option<(u32, String)> {
+    fn search(
+        &self,
+        here: &Stop<'_>,
+        is_missing: bool,
+        passed_over: &[u32],
+    ) -> Option<(u32, String)> {
         let applies = |id| {
-            (self.is_navigation || self.map.row(id).keeps_method())
-                && (here.scope == Scope::All || self.names_rule(id, here.rule))
+            let row = self.map.row(id);
+            (self.is_navigation || row.keeps_method() || row.stays())
+                && (is_missing || !row.is_for_missing())
+                && !passed_over.contains(&id)
+                && (here.scope == Scope::All || row.stays() || self.names_rule(id, here.rule))
+                && (here.selectors.is_empty() || !self.is_for_home_only(id, &here.selectors))
         };
         if here.scope == Scope::None {
             return None;
@@ -241,26 +278,44 @@ impl Walker<'_> {
 
     /// Whether a row's own source matches a rule, and so is meant for the URLs that it exempts.
     fn names_rule(&self, id: u32, rule: Option<usize>) -> bool {
-        let matches = self
-            .policy
-            .0
-            .rules
-            .matching(&path::normalize(&sample(self.map, id)), Some(self.map.row(id).query));
+        let (path, query) = sample(self.map, id);
+        let matches = self.policy.0.rules.matching(&path::normalize(&path), Some(query));
         rule.is_some_and(|rule| matches.contains(&rule))
     }
 
-    /// The target's own parameters, then those of the request that the row does not name.
+    /// Whether a row means the home page, and none of the pages that these parameters select.
+    fn is_for_home_only(&self, id: u32, selectors: &[String]) -> bool {
+        let row = self.map.row(id);
+        let is_for_home = match self.map.pattern(id) {
+            Some(pattern) if row.traits.options.query == QueryMode::Regex => {
+                pattern.regex.is_match("/")
+                    && !pattern.regex.is_match("/a/")
+                    && !row.path.contains('=')
+            }
+            Some(pattern) => pattern.is_bounded && pattern.regex.is_match("/"),
+            None => row.traits.kind == Kind::Literal && row.path == "/",
+        };
+        let is_selector = |name: &str| selectors.iter().any(|it| it.eq_ignore_ascii_case(name));
+        is_for_home && !query::pieces(row.query).any(|it| is_selector(&query::name(it)))
+    }
+
+    /// The target's own parameters, then those of the request that the row lets travel on.
     fn carry_query(&self, row: Row<'_>, own: Option<&str>, sent: Option<&str>) -> Option<String> {
+        let (mode, ignore_case) = (row.traits.options.query, row.traits.ignores_case);
+        let sent = sent.filter(|_| matches!(mode, QueryMode::Keep | QueryMode::Merge));
         if sent.is_none() && own.is_none() {
             return None;
         }
-        let named = spelling::params(row.query, self.map.ignore_case);
-        let is_named = |piece: &&str| {
-            !named.is_empty() && {
-                let (name, _) = spelling::param(piece, self.map.ignore_case);
-                named.iter().any(|it| it.0 == name)
+        let named = spelling::params(row.query, ignore_case);
+        let taken = spelling::params(own.filter(|_| mode == QueryMode::Merge).unwrap_or(""), false);
+        let has_name = |params: &[spelling::Param<'_>], piece: &str, ignore_case| {
+            !params.is_empty() && {
+                let (name, _) = spelling::param(piece, ignore_case);
+                params.iter().any(|it| it.0 == name)
             }
         };
+        let is_named =
+            |piece: &&str| has_name(&named, piece, ignore_case) || has_name(&taken, piece, false);
         let carried = sent.into_iter().flat_map(|it| it.split('&')).filter(|it| !is_named(it));
         let pieces: SmallVec<[&str; 8]> = own.into_iter().chain(carried).collect();
         pieces.iter().any(|piece| !piece.is_empty()).then(|| pieces.join("&"))
@@ -277,7 +332,10 @@ impl Walker<'_> {
             self.policy.scope_for(url.scope, self.is_navigation, &mut Recorder(None)) == Scope::All;
         let (spelled, kept) =
             if is_respelled { (&*url.path, url.query.as_deref()) } else { (path, query) };
+        let names = query::pieces(query.filter(|_| url.path == "/").unwrap_or("")).map(query::name);
+        let selectors = names.filter(|it| url.settings.is_content(it));
         Stop {
+            selectors: selectors.map(Cow::into_owned).collect(),
             alias: alias.map(Cow::Borrowed),
             path: path.into(),
             query: query.map(Cow::Borrowed),
@@ -342,7 +400,19 @@ impl Walker<'_> {
     }
 }
 
-fn split_alias(address: &str) -> (Option<&str>, &str) {
+/// Whether a row such as `/Shop,/shop` has matched its own target only because spelling is ignored.
+/// Unlike `/shop,/shop`, it is not meant to keep that page from later rows.
+fn only_respells(row: Row<'_>, here: &Stop<'_>) -> bool {
+    let is_source = |path: &str| path.trim_end_matches('/') == row.path.trim_end_matches('/');
+    let to = split_alias(row.to.split(['?', '#']).next().unwrap_or_default()).1;
+    row.traits.kind == Kind::Literal
+        && !row.stays()
+        && !is_source(&spelling::readable(to))
+        && !is_source(&spelling::readable(&here.path))
+        && spelling::key(row.path, true) == spelling::key(&spelling::readable(to), true)
+}
+
+pub(super) fn split_alias(address: &str) -> (Option<&str>, &str) {
     match (!address.starts_with('/')).then(|| address.split_once("://")).flatten() {
         Some((_, rest)) => {
             let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -352,13 +422,15 @@ fn split_alias(address: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// A readable path that a row matches.
-pub(super) fn sample(map: &Map, id: u32) -> Cow<'_, str> {
+/// A readable path and a query that a row matches.
+pub(super) fn sample(map: &Map, id: u32) -> (Cow<'_, str>, &str) {
     let row = map.row(id);
-    match (row.traits.kind, map.pattern(id)) {
-        (Kind::Prefix, _) => [row.path, "/*"].concat().into(),
-        (_, Some(pattern)) if pattern.sample.starts_with('/') => pattern.sample.as_str().into(),
-        (_, Some(pattern)) => ["/", &pattern.sample].concat().into(),
-        (_, None) => row.path.into(),
-    }
+    let (path, query) = match (row.traits.kind, map.pattern(id)) {
+        (Kind::Prefix, _) => return ([row.path, "/*"].concat().into(), row.query),
+        (_, Some(it)) if row.traits.options.query == QueryMode::Regex => query::split(&it.sample),
+        (_, Some(it)) => (it.sample.as_str(), None),
+        (_, None) => (row.path, None),
+    };
+    let path = if path.starts_with('/') { path.into() } else { ["/", path].concat().into() };
+    (path, query.unwrap_or(row.query))
 }

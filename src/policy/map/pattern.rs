@@ -1,21 +1,18 @@
-//! Regular expressions, and an index that finds the few of them that a path could match.
+//! A row's regular expression.
 
-use std::collections::HashMap;
+use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_syntax::ParserBuilder;
-use regex_syntax::hir::{Class, Hir, HirKind};
-use smallvec::SmallVec;
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
+use super::index::{self, AnyOf};
 use super::simple::{Simple, Slots};
 
 const MAX_SIZE: usize = 1 << 20;
 /// Keeps the sample of a pattern such as `a{9999}` short.
 const MAX_SAMPLE: usize = 1024;
-/// The quickest index takes up to 1 KiB for each byte of its texts.
-const MAX_QUICK_TEXT: usize = 32 << 10;
 
 #[derive(Debug)]
 pub(super) struct Pattern {
@@ -25,8 +22,13 @@ pub(super) struct Pattern {
     pub(super) slot_count: usize,
     /// A path that it matches.
     pub(super) sample: String,
-    /// Texts that every match contains, in lower case.
-    required: Vec<String>,
+    /// Whether it matches only whole paths of a limited length, as `^/(index\.php)?$` does.
+    pub(super) is_bounded: bool,
+    /// What every match contains. The index takes it.
+    pub(super) required: Vec<AnyOf>,
+    text: String,
+    /// The same pattern with its case respected, compiled when two rows first compete.
+    in_case: OnceLock<Option<Regex>>,
 }
 
 /// The error is the cause in a few words.
@@ -45,14 +47,27 @@ pub(crate) fn compile_regex(text: &str, ignore_case: bool) -> Result<(Hir, Regex
 impl Pattern {
     pub(super) fn new(text: &str, ignore_case: bool) -> Result<Self, String> {
         let (hir, regex) = compile_regex(text, ignore_case)?;
-        let (mut sample, mut required) = (String::new(), vec![String::new()]);
+        let mut sample = String::new();
         write_sample(&hir, &mut sample);
-        collect_required(&hir, &mut required);
-        // A path is searched with its slashes merged.
-        let required = required.iter().flat_map(|text| text.split("//"));
-        let required = required.filter(|it| it.len() > 1).map(str::to_ascii_lowercase).collect();
-        let (simple, slot_count) = (Simple::new(&hir), regex.captures_len() * 2);
-        Ok(Self { regex, simple, slot_count, sample, required })
+        let facts = hir.properties();
+        Ok(Self {
+            simple: Simple::new(&hir),
+            slot_count: regex.captures_len() * 2,
+            regex,
+            sample,
+            is_bounded: facts.maximum_len().is_some()
+                && facts.look_set_prefix().contains(Look::Start)
+                && facts.look_set_suffix().contains(Look::End),
+            required: index::required(&hir),
+            text: text.to_owned(),
+            in_case: OnceLock::new(),
+        })
+    }
+
+    /// Whether it would match without ignoring case.
+    pub(super) fn matches_in_case(&self, path: &str) -> bool {
+        let regex = self.in_case.get_or_init(|| Some(compile_regex(&self.text, false).ok()?.1));
+        regex.as_ref().is_some_and(|it| it.is_match(path))
     }
 
     /// Whether it matches. If so, `slots` tell where its groups are.
@@ -96,75 +111,5 @@ fn write_sample(hir: &Hir, out: &mut String) {
         HirKind::Alternation(choices) => {
             choices.iter().take(1).for_each(|it| write_sample(it, out))
         }
-    }
-}
-
-/// Adds fixed text to the last of `texts`, and starts a new one wherever a match may vary.
-fn collect_required(hir: &Hir, texts: &mut Vec<String>) {
-    let fixed = match hir.kind() {
-        HirKind::Empty | HirKind::Look(_) => return,
-        HirKind::Capture(group) => return collect_required(&group.sub, texts),
-        HirKind::Concat(parts) => return parts.iter().for_each(|it| collect_required(it, texts)),
-        HirKind::Literal(text) => str::from_utf8(&text.0).ok().map(str::to_owned),
-        HirKind::Class(Class::Unicode(class)) => {
-            // A letter whose case is ignored. `k` and `s` have a third form beyond ASCII.
-            let letters = class.iter().flat_map(|range| range.start()..=range.end());
-            match letters.take(4).collect::<Vec<_>>()[..] {
-                [upper, lower] | [upper, lower, '\u{17F}' | '\u{212A}'] => {
-                    upper.eq_ignore_ascii_case(&lower).then(|| lower.to_string())
-                }
-                _ => None,
-            }
-        }
-        _ => None,
-    };
-    match (fixed, texts.last_mut()) {
-        (Some(fixed), Some(last)) => last.push_str(&fixed),
-        _ => texts.push(String::new()),
-    }
-}
-
-/// Lists each pattern under the rarest text that it requires.
-#[derive(Debug, Default)]
-pub(super) struct PatternIndex {
-    texts: Option<AhoCorasick>,
-    /// For each of those texts, its rows.
-    rows: Vec<Vec<u32>>,
-    /// Rows that require no text, and are tried on every path.
-    always: Vec<u32>,
-}
-
-impl PatternIndex {
-    pub(super) fn new(patterns: &[(u32, Pattern)]) -> Self {
-        let mut uses = HashMap::<&str, usize>::new();
-        for text in patterns.iter().flat_map(|(_, pattern)| &pattern.required) {
-            *uses.entry(text).or_default() += 1;
-        }
-        let (mut listed, mut always) = (HashMap::<&str, Vec<u32>>::new(), Vec::new());
-        for (row, pattern) in patterns {
-            let rank = |text: &&String| (uses.get(text.as_str()), std::cmp::Reverse(text.len()));
-            match pattern.required.iter().min_by_key(rank) {
-                Some(text) => listed.entry(text).or_default().push(*row),
-                None => always.push(*row),
-            }
-        }
-        let (texts, rows): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
-        let is_small = texts.iter().map(|it| it.len()).sum::<usize>() <= MAX_QUICK_TEXT;
-        let kind = if is_small { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
-        match AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(kind)).build(texts) {
-            Ok(texts) => Self { texts: (!rows.is_empty()).then_some(texts), rows, always },
-            Err(_) => Self { always: patterns.iter().map(|it| it.0).collect(), ..Self::default() },
-        }
-    }
-
-    /// Adds the rows that could match `path`, which ends in a slash and has none repeated.
-    pub(super) fn candidates(&self, path: &str, out: &mut SmallVec<[u32; 8]>) {
-        let found = self.texts.iter().flat_map(|texts| texts.find_overlapping_iter(path));
-        let mut found: SmallVec<[_; 8]> = found.map(|it| it.pattern().as_usize()).collect();
-        found.sort_unstable();
-        found.dedup();
-        out.extend(
-            found.into_iter().flat_map(|text| &self.rows[text]).chain(&self.always).copied(),
-        );
     }
 }

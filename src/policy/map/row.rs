@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::fill::FIRST_GROUP;
+use super::options::{Case, QueryMode, RowOptions, When};
 use super::pattern::Pattern;
-use super::search::FIRST_GROUP;
 use super::spelling;
-use super::table::{Kind, Row, Traits};
+use super::table::{Kind, Row, STAY, Traits};
 use crate::normalize::{path, query};
 use crate::policy::compiled::Policy;
 use crate::policy::values::BaseUrl;
@@ -16,12 +17,16 @@ use crate::policy::values::BaseUrl;
 /// Escaped, a cell stays under the table's limit of 64 KiB.
 const MAX_CELL: usize = 8 << 10;
 const MAX_GROUPS: usize = 99;
+/// Ends a name that takes only digits, as in `{year:digits}`.
+const DIGITS: &str = ":digits}";
+/// The schemes of targets that are no web pages.
+const OTHER_SCHEMES: [&str; 3] = ["mailto", "tel", "sms"];
 /// What a `Location` cannot carry, besides Unicode.
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 /// One row of a redirect map, for [`Policy::with_map`].
 ///
-/// `from` is a path, perhaps with parameters or a host; `/blog/*`; `/{year}/{slug}.html`; or a
+/// `from` is a path, perhaps with parameters or a host; `/blog/*`; `/{year:digits}/{slug}`; or a
 /// regular expression that starts with `^`. `to` may use `*`, `{slug}` or `$1` for what they match.
 ///
 /// ```
@@ -41,6 +46,7 @@ pub struct MapRow<'a> {
     from: Cow<'a, str>,
     to: Cow<'a, str>,
     status: Option<StatusCode>,
+    options: RowOptions,
     pub(super) syntax: Syntax,
 }
 
@@ -57,7 +63,8 @@ pub(crate) enum Syntax {
 impl<'a> MapRow<'a> {
     /// A redirect with the policy's `redirect.status`, for GET and HEAD.
     pub fn new(from: impl Into<Cow<'a, str>>, to: impl Into<Cow<'a, str>>) -> Self {
-        Self { from: from.into(), to: to.into(), status: None, syntax: Syntax::Own }
+        let options = RowOptions::default();
+        Self { from: from.into(), to: to.into(), status: None, options, syntax: Syntax::Own }
     }
 
     /// 301 or 302; 307 or 308, which move other methods too; or 404 or 410, which need no `to`.
@@ -66,9 +73,14 @@ impl<'a> MapRow<'a> {
         Self { status: Some(status), ..self }
     }
 
-    /// As in text from macOS, where `ñ` may be an `n` and a combining tilde.
-    pub(super) fn has_loose_accent(&self) -> bool {
-        !self.from.is_ascii() && self.from.contains(|it| ('\u{300}'..='\u{36F}').contains(&it))
+    /// Whether the row applies at once, or only to pages that the origin does not have.
+    #[must_use]
+    pub fn when(self, when: When) -> Self {
+        Self { options: RowOptions { when, ..self.options }, ..self }
+    }
+
+    pub(crate) fn options(self, options: RowOptions) -> Self {
+        Self { options, ..self }
     }
 
     pub(crate) fn syntax(self, syntax: Syntax) -> Self {
@@ -113,30 +125,45 @@ struct Source<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    pub(super) fn new(
-        row: &'a MapRow<'_>,
-        policy: &Policy,
-        ignore_case: bool,
-    ) -> Result<Self, Fault> {
+    pub(super) fn new(row: &'a MapRow<'_>, policy: &Policy) -> Result<Self, Fault> {
+        let mut options = row.options;
+        let ignores_case = match options.case {
+            Case::Policy => policy.0.maps_ignore_case,
+            case => case == Case::Any,
+        };
         let (from, to) = (row.from.trim(), row.to.trim());
         if let Some(status) = row.status.filter(|&it| !is_map_status(it)) {
             let message = format!("{} is not a status for a map", status.as_u16());
             return Err(error(message, "use 301, 302, 307, 308, 404 or 410"));
         }
         check_cell("from", from)?;
-        let source = match row.syntax {
-            Syntax::Own if from.starts_with('^') => Source::regex(from, ignore_case)?,
-            Syntax::Regex => Source::regex(from, ignore_case)?,
-            syntax => Source::url(from, syntax, policy, ignore_case)?,
+        let is_regex =
+            row.syntax == Syntax::Regex || (row.syntax == Syntax::Own && from.starts_with('^'));
+        let source = if is_regex {
+            Source::regex(from, options.query, ignores_case)?
+        } else if options.query == QueryMode::Regex {
+            let message = format!("`query` is regex, but {from:?} is no regular expression");
+            return Err(error(message, "start `from` with ^, or choose another `query`"));
+        } else {
+            Source::url(from, row, policy, ignores_case)?
         };
         let is_gone = row.status.is_some_and(|status| status.is_client_error());
-        let (to, leaves_site) =
-            if is_gone { ("".into(), false) } else { target(to, &source, policy)? };
+        let (to, leaves_site) = match to {
+            _ if is_gone => ("".into(), false),
+            STAY => (to.into(), false),
+            _ => target(to, &source, policy)?,
+        };
+        // A visitor's parameters would become the subject or the recipients of a message.
+        if has_other_scheme(&to) && matches!(options.query, QueryMode::Keep | QueryMode::Merge) {
+            options.query = QueryMode::Drop;
+        }
         let traits = Traits {
             kind: source.kind,
             status: row.status,
             leaves_site,
             may_repeat: row.syntax != Syntax::Own,
+            options,
+            ignores_case,
         };
         Ok(Self { source, to, traits })
     }
@@ -189,19 +216,21 @@ fn parse_origin(origin: &str, policy: &Policy) -> Result<BaseUrl, Fault> {
 }
 
 impl<'a> Source<'a> {
-    fn regex(from: &'a str, ignore_case: bool) -> Result<Self, Fault> {
+    fn regex(from: &'a str, query: QueryMode, ignore_case: bool) -> Result<Self, Fault> {
         let push = |out: &mut String, letter: char| {
             regex_syntax::escape_into(letter.encode_utf8(&mut [0; 4]), out)
         };
         let pattern =
-            compile(from, &spelling::unescape(&from.replace("\\%", "%"), push), ignore_case)?;
+            compile(from, &spelling::for_pattern(&from.replace("\\%", "%"), push), ignore_case)?;
         let is_anchored = from.starts_with('^') && !from.contains('|');
-        if from.contains("\\?")
+        if query != QueryMode::Regex
+            && from.contains("\\?")
             && pattern.sample.contains('?')
             && !from.contains("(\\?")
             && !from.contains(":\\?")
         {
-            let remedy = "match parameters with a row such as /item.php?id=7";
+            let remedy =
+                "match parameters with a row such as /item.php?id=7, or set `query` to regex";
             return Err(never_matches(from, "a regular expression sees the path only", remedy));
         }
         if is_anchored
@@ -224,7 +253,7 @@ impl<'a> Source<'a> {
 
     fn url(
         from: &'a str,
-        syntax: Syntax,
+        row: &MapRow<'_>,
         policy: &Policy,
         ignore_case: bool,
     ) -> Result<Self, Fault> {
@@ -244,14 +273,14 @@ impl<'a> Source<'a> {
             pattern: None,
             placeholders: Vec::new(),
         };
-        if syntax == Syntax::Literal {
+        if row.syntax == Syntax::Literal {
             return Ok(source);
         }
         // An escaped brace is literal, so names are looked for in the cell as written.
         if query::split(rest).0.contains('{') && next_name(query::split(rest).0).is_some() {
-            source.template(from, query::split(rest).0, ignore_case)?;
+            source.template(from, query::split(rest).0, row.options, ignore_case)?;
         } else if let Some(prefix) = source.path.strip_suffix("/*") {
-            let prefix = spelling::key(prefix, false).into_owned();
+            let prefix = path::merge_slashes(prefix.trim_end_matches('/')).into_owned();
             (source.kind, source.path, source.placeholders) =
                 (Kind::Prefix, prefix.into(), vec!["*".into()]);
         }
@@ -285,25 +314,42 @@ impl<'a> Source<'a> {
     }
 
     /// Turns a path with names into a regular expression.
-    fn template(&mut self, from: &str, written: &'a str, ignore_case: bool) -> Result<(), Fault> {
+    fn template(
+        &mut self,
+        from: &str,
+        written: &'a str,
+        options: RowOptions,
+        ignore_case: bool,
+    ) -> Result<(), Fault> {
         let merged = path::merge_slashes(written.trim_end_matches('/'));
         let prefix = merged.strip_suffix("/*");
         let (mut rest, mut regex) = (prefix.unwrap_or(&merged), String::from("^"));
         let literal = |text: &str| {
-            regex_syntax::escape(&spelling::unescape(text, |out, letter| out.push(letter)))
+            regex_syntax::escape(&spelling::for_pattern(text, |out, letter| out.push(letter)))
         };
         while let Some((before, name, after)) = next_name(rest) {
-            if self.placeholders.iter().any(|known| known == name) {
+            let (name, class) = match name.strip_suffix(DIGITS) {
+                Some(start) => ([start, "}"].concat(), "([0-9]+)"),
+                None => (name.to_owned(), "([^/]+?)"),
+            };
+            if self.placeholders.contains(&name) {
                 return Err(error(
                     format!("{from:?} has {name} twice"),
                     "give each part its own name",
                 ));
             }
-            regex += &(literal(before) + "([^/]+?)");
-            self.placeholders.push(name.to_owned());
+            regex += &(literal(before) + class);
+            self.placeholders.push(name);
             rest = after;
         }
-        regex += &(literal(rest) + if prefix.is_some() { "(?:/(.*))?$" } else { "/?$" });
+        let end = match (prefix.is_some(), options.exact_slash) {
+            (true, false) => "(?:/(.*))?$",
+            (true, true) => "/(.*)$",
+            (false, false) => "/?$",
+            (false, true) if written.ends_with('/') => "/$",
+            (false, true) => "$",
+        };
+        regex += &(literal(rest) + end);
         self.placeholders.extend(prefix.map(|_| "*".to_owned()));
         (self.kind, self.path) = (Kind::Template, written.into());
         self.pattern = Some(compile(from, &regex, ignore_case)?);
@@ -339,7 +385,7 @@ impl<'a> Source<'a> {
             let at = self
                 .placeholders
                 .iter()
-                .position(|known| known == name)
+                .position(|known| *known == name.replace(DIGITS, "}"))
                 .ok_or_else(|| unknown(name))?;
             out.extend([before, &mark(at + 1)]);
             rest = after;
@@ -365,14 +411,15 @@ fn compile(from: &str, regex: &str, ignore_case: bool) -> Result<Pattern, Fault>
     pattern.map_err(|cause| error(format!("the pattern `{from}` is not usable: {cause}"), remedy))
 }
 
-/// Splits around the first `{name}`.
+/// Splits around the first `{name}` or `{name:digits}`.
 fn next_name(text: &str) -> Option<(&str, &str, &str)> {
     text.match_indices('{').find_map(|(start, _)| {
         let length =
             text[start + 1..].find(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it))?;
-        let end = start + length + 2;
-        let is_name = length > 0 && text[end - 1..].starts_with('}');
-        is_name.then(|| (&text[..start], &text[start..end], &text[end..]))
+        let after = &text[start + 1 + length..];
+        let close = ["}", DIGITS].into_iter().find(|it| after.starts_with(it))?;
+        let end = start + 1 + length + close.len();
+        (length > 0).then(|| (&text[..start], &text[start..end], &text[end..]))
     })
 }
 
@@ -390,6 +437,11 @@ fn next_reference(text: &str) -> Option<(&str, &str, &str)> {
     })
 }
 
+fn has_other_scheme(to: &str) -> bool {
+    let is_other = |scheme: &str| OTHER_SCHEMES.iter().any(|it| it.eq_ignore_ascii_case(scheme));
+    !to.starts_with('/') && to.split_once(':').is_some_and(|(scheme, _)| is_other(scheme))
+}
+
 /// The target as it is stored, and whether it is on another site.
 fn target<'a>(
     to: &'a str,
@@ -397,6 +449,14 @@ fn target<'a>(
     policy: &Policy,
 ) -> Result<(Cow<'a, str>, bool), Fault> {
     check_cell("to", to)?;
+    if has_other_scheme(to) {
+        let stored = source.mark_groups(&utf8_percent_encode(to, UNSAFE).to_string())?;
+        let message = format!("{to:?} would let a request choose the address");
+        return match stored.is_ascii() {
+            true => Ok((stored.into(), true)),
+            false => Err(error(message, "write the address in full")),
+        };
+    }
     let (origin, rest, leaves_site) = match split_origin(to) {
         Some((origin, _)) if origin.contains(['$', '{', '*']) => {
             let remedy = "write the host in full, and a slash before any captured text";

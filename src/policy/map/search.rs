@@ -1,17 +1,17 @@
-//! Finds the row for one URL, and fills in its target.
+//! Finds the row for one URL.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
+use super::fill::fill;
+use super::options::{Case, QueryMode};
+use super::pattern::Pattern;
 use super::spelling::{self, Param};
 use super::table::{Kind, Map, Row};
 use crate::normalize::host::www_twin;
-use crate::normalize::percent::{self, HexCase};
-use crate::normalize::{path, query};
-
-/// In a stored target, this character plus `n` stands for group `n`.
-pub(super) const FIRST_GROUP: u32 = 0xE000;
+use crate::normalize::path;
 
 pub(super) struct Search<'a> {
     pub(super) map: &'a Map,
@@ -23,8 +23,25 @@ pub(super) struct Search<'a> {
     pub(super) applies: &'a dyn Fn(u32) -> bool,
 }
 
-impl Search<'_> {
-    /// The first row that matches, and its target with the captured text filled in.
+/// The form of the path that a pattern matches, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    AsSent,
+    Respelled,
+    OtherSlash,
+}
+
+/// A prefix or pattern that matches.
+struct Match<'a> {
+    id: u32,
+    to: String,
+    form: Form,
+    /// The text that it matches.
+    subject: Cow<'a, str>,
+}
+
+impl<'a> Search<'a> {
+    /// The row that wins, and its target with the captured text filled in.
     pub(super) fn run(&self) -> Option<(u32, String)> {
         let key = |path| spelling::key(path, self.map.ignore_case);
         let sent = key(self.paths[0]);
@@ -34,10 +51,12 @@ impl Search<'_> {
             _ => &[&*sent],
         };
         let params = spelling::params(self.query, self.map.ignore_case);
-        match self.literal(keys, &params) {
-            Some(id) => Some((id, self.map.row(id).to.to_owned())),
-            None => self.pattern(keys, &params),
-        }
+        let Some(id) = self.literal(keys, &params) else {
+            return self.pattern(keys, &params, u32::MAX);
+        };
+        let row = self.map.row(id);
+        let earlier = row.traits.options.is_ordered.then(|| self.pattern(keys, &params, id));
+        earlier.flatten().or_else(|| Some((id, row.to.to_owned())))
     }
 
     /// The hosts under which a fitting row could be listed.
@@ -45,10 +64,35 @@ impl Search<'_> {
         self.alias.filter(|_| self.map.has_hosts).into_iter().chain([""])
     }
 
+    /// The forms of the path that a row is compared with.
+    fn paths_for(&self, row: Row<'_>) -> &[&'a str] {
+        let is_one = row.traits.options.exact_slash || self.paths[0] == self.paths[1];
+        &self.paths[..if is_one { 1 } else { 2 }]
+    }
+
+    /// Whether all but the path agrees.
     fn fits(&self, id: u32, row: Row<'_>, params: &[Param<'_>]) -> bool {
+        let ignore_case = row.traits.ignores_case;
+        let own = (ignore_case != self.map.ignore_case)
+            .then(|| spelling::params(self.query, ignore_case));
+        let params = own.as_deref().unwrap_or(params);
+        let wanted = spelling::params(row.query, ignore_case);
         is_for_host(row, self.alias)
-            && spelling::has_all(params, &spelling::params(row.query, self.map.ignore_case))
+            && spelling::has_all(params, &wanted)
+            && (row.traits.options.query != QueryMode::Exact || params.len() == wanted.len())
             && (self.applies)(id)
+    }
+
+    /// Whether a literal row that shares the path's key also agrees in the case and slash that it
+    /// asks for.
+    fn is_spelled_as_asked(&self, row: Row<'_>) -> bool {
+        let (ignore_case, exact_slash) = (row.traits.ignores_case, row.traits.options.exact_slash);
+        let agrees = |path: &&str| {
+            spelling::key(row.path, ignore_case) == spelling::key(path, ignore_case)
+                && (!exact_slash || row.path.ends_with('/') == path.ends_with('/'))
+        };
+        (ignore_case == self.map.ignore_case && !exact_slash)
+            || self.paths_for(row).iter().any(agrees)
     }
 
     fn literal(&self, keys: &[&str], params: &[Param<'_>]) -> Option<u32> {
@@ -56,14 +100,18 @@ impl Search<'_> {
         for choice in self.map.choices(params).iter().map(Vec::as_slice).chain([&[][..]]) {
             for (host, key) in self.hosts().flat_map(|host| keys.iter().map(move |key| (host, key)))
             {
-                let rows = self.map.lookup(Kind::Literal, host, key, choice);
-                found.extend(rows.filter(|&id| self.fits(id, self.map.row(id), params)));
+                found.extend(self.map.lookup(Kind::Literal, host, key, choice).filter(|&id| {
+                    let row = self.map.row(id);
+                    self.is_spelled_as_asked(row) && self.fits(id, row, params)
+                }));
             }
         }
-        match found[..] {
-            [only] => Some(only),
-            _ => found.into_iter().max_by_key(|&id| self.rank(id)),
+        if let [only] = found[..] {
+            return Some(only);
         }
+        let first = *found.iter().min()?;
+        found.retain(|id| *id == first || !self.map.row(*id).traits.options.is_ordered);
+        found.into_iter().max_by_key(|&id| self.rank(id))
     }
 
     /// More parameters win, then the host itself, then the nearest spelling, then the first row.
@@ -84,7 +132,33 @@ impl Search<'_> {
         (wanted.len(), host, path, is_same_case, Reverse(id))
     }
 
-    fn pattern(&self, keys: &[&str], params: &[Param<'_>]) -> Option<(u32, String)> {
+    /// Of the prefixes and patterns before row `end`, the first that fits as sent. Failing that,
+    /// the right case wins, then the nearest form, then the first row.
+    fn pattern(&self, keys: &[&str], params: &[Param<'_>], end: u32) -> Option<(u32, String)> {
+        let mut candidates = self.candidates(keys);
+        candidates.retain(|id| *id < end);
+        let mut matches = candidates.iter().filter_map(|&id| {
+            let row = self.map.row(id);
+            self.try_row(id, row).filter(|_| self.fits(id, row, params))
+        });
+        let mut best = matches.next()?;
+        if candidates.last() == Some(&best.id) {
+            return Some((best.id, best.to));
+        }
+        let distance = |it: &Match<'_>| (!self.has_right_case(it), it.form);
+        let mut least = distance(&best);
+        while least != (false, Form::AsSent) || self.has_other_slash(best.id) {
+            let Some(next) = matches.next() else { break };
+            let own = distance(&next);
+            if own < least || (own == least && self.is_better_twin(next.id, best.id)) {
+                (best, least) = (next, own);
+            }
+        }
+        Some((best.id, best.to))
+    }
+
+    /// The prefixes and patterns that could match, in order.
+    fn candidates(&self, keys: &[&str]) -> SmallVec<[u32; 8]> {
         let mut candidates = SmallVec::new();
         for key in keys {
             if let Some(depth) = self.map.prefix_depth {
@@ -95,88 +169,114 @@ impl Search<'_> {
                 }
             }
             if let Some(index) = &self.map.pattern_index {
-                index.candidates(&[key, "/"].concat(), &mut candidates);
+                let mut text = [&spelling::lowercase(Cow::Borrowed(key)), "/"].concat();
+                if self.map.has_strict_rows && !self.query.is_empty() {
+                    text.extend([&spelling::key(&["?", self.query].concat(), true), "/"]);
+                }
+                index.candidates(&text, &mut candidates);
             }
         }
         candidates.sort_unstable();
         candidates.dedup();
-        let paths = if self.paths[0] == self.paths[1] { &self.paths[..1] } else { &self.paths };
-        candidates.into_iter().find_map(|id| {
-            let row = self.map.row(id);
-            let to = paths.iter().find_map(|path| self.target(id, row, path))?;
-            self.fits(id, row, params).then_some((id, to))
-        })
+        candidates
     }
 
-    /// `None` unless the prefix or pattern matches `path`.
-    fn target(&self, id: u32, row: Row<'_>, path: &str) -> Option<String> {
-        let merged = path::merge_slashes(path);
-        let Some(pattern) = self.map.pattern(id) else {
-            let prefix = spelling::key(row.path, self.map.ignore_case);
-            let end = merged.match_indices('/').nth(prefix.matches('/').count());
-            let (start, rest) = merged.split_at(end.map_or(merged.len(), |(at, _)| at));
-            let matches = spelling::key(start, self.map.ignore_case) == prefix;
-            return matches.then(|| fill(row, |_| rest.strip_prefix('/')))?;
-        };
-        let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.slot_count);
-        let mut attempt = |path: &str| {
-            let is_match = pattern.search(path, &mut slots);
-            let at = |slot: usize| Some(slots.get(slot).copied()??.get());
-            is_match.then(|| fill(row, |group| path.get(at(group * 2)?..at(group * 2 + 1)?)))?
-        };
-        // Trailing and repeated slashes are ignored, unless the pattern asks for them.
-        let toggled =
-            || merged.strip_suffix('/').map_or_else(|| [&merged, "/"].concat(), str::to_owned);
-        let is_only_slash = |to: &str| spelling::readable(to) == merged;
-        attempt(&merged)
-            // A row that only adds or drops the slash must not keep its own result from later rows.
-            .or_else(|| {
-                (merged != "/").then(|| attempt(&toggled()))?.filter(|to| !is_only_slash(to))
-            })
-            .or_else(|| (merged != path).then(|| attempt(path))?)
+    /// Whether the row would match if the policy did not ignore case.
+    fn has_right_case(&self, found: &Match<'_>) -> bool {
+        let row = self.map.row(found.id);
+        if !row.traits.ignores_case || row.traits.options.case == Case::Any {
+            return true;
+        }
+        match self.map.pattern(found.id) {
+            Some(pattern) => pattern.matches_in_case(&spelling::plain(&found.subject)),
+            None => below(row, &found.subject, false).is_some(),
+        }
     }
+
+    /// Whether this is a row with names, which ends in a slash where the request does not, or the
+    /// other way round.
+    fn has_other_slash(&self, id: u32) -> bool {
+        let row = self.map.row(id);
+        row.traits.kind == Kind::Template && row.path.ends_with('/') != self.paths[0].ends_with('/')
+    }
+
+    /// Whether two rows are like `/a/{x}` and `/a/{y}/`, and the request has the slash of the first.
+    fn is_better_twin(&self, id: u32, other: u32) -> bool {
+        let sample = |id| self.map.pattern(id).map(|it| it.sample.trim_end_matches('/'));
+        self.has_other_slash(other) && !self.has_other_slash(id) && sample(id) == sample(other)
+    }
+
+    fn try_row(&self, id: u32, row: Row<'_>) -> Option<Match<'a>> {
+        let pattern = self.map.pattern(id);
+        let attempt = |path: Cow<'a, str>, form| {
+            let subject = match row.traits.options.query {
+                QueryMode::Regex if !self.query.is_empty() => {
+                    [&path, "?", self.query].concat().into()
+                }
+                _ => path,
+            };
+            let to = match pattern {
+                Some(pattern) => target(row, pattern, &subject)?,
+                None => {
+                    let end = below(row, &subject, row.traits.ignores_case)?;
+                    let rest = (end < subject.len()).then(|| end + 1..subject.len());
+                    fill(row, &subject, |_| rest.clone())?
+                }
+            };
+            Some(Match { id, to, form, subject })
+        };
+        let paths = || self.paths_for(row).iter().copied().zip([Form::AsSent, Form::Respelled]);
+        // Trailing and repeated slashes are ignored, unless the pattern asks for them.
+        let direct = paths().find_map(|(path, form)| {
+            let merged = path::merge_slashes(path);
+            let has_repeats = merged != path && pattern.is_some();
+            attempt(merged, form).or_else(|| has_repeats.then(|| attempt(path.into(), form))?)
+        });
+        if direct.is_some() || row.traits.options.exact_slash || pattern.is_none() {
+            return direct;
+        }
+        paths().find_map(|(path, _)| {
+            let merged = Some(path::merge_slashes(path)).filter(|it| it != "/")?;
+            let toggled =
+                merged.strip_suffix('/').map_or_else(|| [&merged, "/"].concat(), str::to_owned);
+            // A row that only adds or drops the slash must not keep its own result from later rows.
+            attempt(toggled.into(), Form::OtherSlash)
+                .filter(|it| spelling::readable(&it.to) != merged)
+        })
+    }
+}
+
+/// Where a row's prefix ends in `path`, if that is below it.
+fn below(row: Row<'_>, path: &str, ignore_case: bool) -> Option<usize> {
+    let prefix = spelling::key(row.path, ignore_case);
+    let slash = path.match_indices('/').nth(prefix.matches('/').count()).map(|it| it.0);
+    let end = slash.or((!row.traits.options.exact_slash).then_some(path.len()))?;
+    (spelling::key(&path[..end], ignore_case) == prefix).then_some(end)
+}
+
+/// The row's target, if its pattern matches. Captured punctuation stays escaped as it was sent.
+fn target(row: Row<'_>, pattern: &Pattern, subject: &str) -> Option<String> {
+    let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.slot_count);
+    let mut attempt = |subject: &str| {
+        let plain = spelling::without_escaped_punctuation(subject);
+        if !pattern.search(&plain, &mut slots) {
+            return None;
+        }
+        let at = |slot: usize| {
+            let at = slots.get(slot).copied()??.get();
+            let is_same = plain.len() == subject.len();
+            Some(if is_same { at } else { spelling::offset_in(subject, &plain, at) })
+        };
+        fill(row, subject, |group| Some(at(group * 2)?..at(group * 2 + 1)?))
+    };
+    attempt(subject).or_else(|| match spelling::composed(subject.into()) {
+        Cow::Owned(composed) => attempt(&composed),
+        Cow::Borrowed(_) => None,
+    })
 }
 
 pub(super) fn is_for_host(row: Row<'_>, alias: Option<&str>) -> bool {
     let is_named =
         |alias: &str| row.host == alias || www_twin(row.host).is_some_and(|it| it == alias);
     row.host.is_empty() || alias.is_some_and(is_named)
-}
-
-/// Puts captured text into a target, escaped for the part that it lands in. The scheme and host
-/// come before any of it. `None` if it would form `..`, and climb out of the target's folder.
-fn fill<'p>(row: Row<'_>, group: impl Fn(usize) -> Option<&'p str>) -> Option<String> {
-    let mut out = String::with_capacity(row.to.len() + 64);
-    let ends_path = |text: &str| memchr::memchr2(b'?', b'#', text.as_bytes());
-    let mut rest = row.to;
-    while let Some(at) = rest.bytes().position(|byte| !byte.is_ascii()) {
-        out.push_str(&rest[..at]);
-        let mut letters = rest[at..].chars();
-        let number = u32::from(letters.next()?).checked_sub(FIRST_GROUP)?;
-        rest = letters.as_str();
-        let in_path = ends_path(&out).is_none();
-        match group(number as usize) {
-            Some(text) if in_path => {
-                let text = text.strip_prefix('/').filter(|_| out.ends_with('/')).unwrap_or(text);
-                out.push_str(&percent::normalize(text, &percent::PATH, HexCase::Upper));
-            }
-            Some(text) => {
-                out.push_str(&query::normalize(text).replace('&', "%26").replace('+', "%2B"))
-            }
-            // `/blog` is below `/blog/*`, and goes to `/news` as `/blog/` goes to `/news/`.
-            None if in_path
-                && row.traits.kind != Kind::Regex
-                && matches!(letters.next(), None | Some('?' | '#')) =>
-            {
-                let root = if out.starts_with('/') { 1 } else { 3 };
-                if out.ends_with('/') && out.matches('/').count() > root {
-                    out.pop();
-                }
-            }
-            None => {}
-        }
-    }
-    out.push_str(rest);
-    let address = &out[..ends_path(&out).unwrap_or(out.len())];
-    path::without_dot_segments(address).is_none().then_some(out)
 }

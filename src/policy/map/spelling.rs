@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use percent_encoding::percent_decode_str;
 
 use crate::normalize::percent::escaped_byte;
@@ -9,6 +10,9 @@ use crate::normalize::{bytes, path, query};
 
 /// A parameter's name and value, as the origin reads them.
 pub(super) type Param<'a> = (Cow<'a, [u8]>, Cow<'a, [u8]>);
+
+/// Characters that a path may carry escaped or not. Rows match both forms, and captures keep theirs.
+const PUNCTUATION: &str = "!$&'()*+,;=:@";
 
 /// A path after the RFC steps, with Unicode and spaces unescaped so that patterns can match them.
 /// Normalizing it again gives the same path.
@@ -19,13 +23,20 @@ pub(super) fn readable(path: &str) -> Cow<'_, str> {
 /// Like [`readable`], for a path that has been through the RFC steps.
 pub(super) fn unescaped(path: Cow<'_, str>) -> Cow<'_, str> {
     match memchr::memchr(b'%', path.as_bytes()) {
-        Some(_) => unescape(&path, |out, letter| out.push(letter)).into(),
+        Some(_) => unescape(&path, PUNCTUATION, |out, letter| out.push(letter)).into(),
         None => path,
     }
 }
 
-/// Hands `push` each escaped character whose escape has no meaning of its own. `%2F` stays.
-pub(super) fn unescape(text: &str, push: impl Fn(&mut String, char)) -> String {
+/// A row's text as a pattern must have it to match a [`plain`] path. `push` takes each character
+/// that was escaped.
+pub(super) fn for_pattern(text: &str, push: impl Fn(&mut String, char)) -> String {
+    composed(unescape(text, "", push).into()).into_owned()
+}
+
+/// Hands `push` each escaped character, except those `kept` and those whose escape has a meaning
+/// of its own, such as `%2F`.
+fn unescape(text: &str, kept: &str, push: impl Fn(&mut String, char)) -> String {
     let mut out = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(at) = rest.find('%') {
@@ -37,8 +48,8 @@ pub(super) fn unescape(text: &str, push: impl Fn(&mut String, char)) -> String {
             (*slot, count) = (byte, count + 1);
         }
         let letter = bytes[..count].utf8_chunks().next().and_then(|it| it.valid().chars().next());
-        let width = match letter.filter(|it| !it.is_control() && !"%/?#!$&'()*+,;=:@".contains(*it))
-        {
+        let stays = |it: char| it.is_control() || "%/?#".contains(it) || kept.contains(it);
+        let width = match letter.filter(|&it| !stays(it)) {
             Some(letter) => {
                 push(&mut out, letter);
                 letter.len_utf8() * 3
@@ -54,13 +65,53 @@ pub(super) fn unescape(text: &str, push: impl Fn(&mut String, char)) -> String {
     out + rest
 }
 
-/// What all spellings of a readable path share: no repeated or trailing slash, and perhaps no case.
-pub(super) fn key(path: &str, ignore_case: bool) -> Cow<'_, str> {
-    let key = path::merge_slashes(path.trim_end_matches('/'));
-    if ignore_case && !bytes::all_in(key.as_bytes(), [0..=b'@', b'['..=0x7f]) {
-        key.chars().flat_map(char::to_lowercase).collect()
+/// A readable path with its punctuation unescaped and its accents composed.
+pub(super) fn plain(path: &str) -> Cow<'_, str> {
+    composed(without_escaped_punctuation(path))
+}
+
+/// `text` is a readable path and perhaps its query, in which the separators stay escaped.
+pub(super) fn without_escaped_punctuation(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'%', text.as_bytes()).is_none() {
+        return text.into();
+    }
+    let (path, query) = text.split_at(query::split(text).0.len());
+    (unescape(path, "", String::push) + &unescape(query, "&=+", String::push)).into()
+}
+
+/// Where `text` has the byte that is at `offset` in its `unescaped` form.
+pub(super) fn offset_in(text: &str, unescaped: &str, offset: usize) -> usize {
+    unescaped.bytes().take(offset).fold(0, |at, byte| {
+        let was_escaped = byte != b'%' && text.as_bytes().get(at) == Some(&b'%');
+        at + if was_escaped { 3 } else { 1 }
+    })
+}
+
+/// Unicode's form NFC. Text from macOS may have `ñ` as an `n` and a combining tilde.
+pub(super) fn composed(text: Cow<'_, str>) -> Cow<'_, str> {
+    let normalizer = ComposingNormalizerBorrowed::new_nfc();
+    if text.is_ascii() || normalizer.is_normalized(&text) {
+        text
     } else {
-        key
+        normalizer.normalize(&text).into_owned().into()
+    }
+}
+
+/// What all spellings of a readable path share: it is [`plain`], has no repeated or trailing
+/// slash, and perhaps no case.
+pub(super) fn key(path: &str, ignore_case: bool) -> Cow<'_, str> {
+    let key = match plain(path.trim_end_matches('/')) {
+        Cow::Borrowed(path) => path::merge_slashes(path),
+        Cow::Owned(path) => path::merge_slashes(&path).into_owned().into(),
+    };
+    if ignore_case { lowercase(key) } else { key }
+}
+
+pub(super) fn lowercase(text: Cow<'_, str>) -> Cow<'_, str> {
+    if bytes::all_in(text.as_bytes(), [0..=b'@', b'['..=0x7f]) {
+        text
+    } else {
+        text.chars().flat_map(char::to_lowercase).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A map's rows, stored compactly and found by hashing.
 //!
-//! A row takes 24 bytes, its text, and a slot in one hash table. The table is fixed once built, so
+//! A row takes 20 bytes, its text, and a slot in one hash table. The table is fixed once built, so
 //! no request can crowd it, and a fast unkeyed hash is safe.
 
 use std::collections::HashMap;
@@ -12,13 +12,18 @@ use hashbrown::HashTable;
 use http::StatusCode;
 use rustc_hash::FxHasher;
 
-use super::pattern::{Pattern, PatternIndex};
+use super::index::PatternIndex;
+use super::options::{RowOptions, When};
+use super::pattern::Pattern;
 use super::spelling::{self, Param};
 
 /// Text is kept in blocks, since one growing buffer would be copied and held twice.
 const BLOCK: usize = 1 << 20;
 /// Bounds the work on a query that repeats its names many times.
 const MAX_PROBES: usize = 1000;
+
+/// The target of a row that leaves its URLs to the origin.
+pub(super) const STAY: &str = "-";
 
 /// A row's file and line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +49,7 @@ pub(super) enum Kind {
 }
 
 /// What a row says besides its text.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Traits {
     pub(super) kind: Kind,
     /// `None` unless its own cell has one.
@@ -52,6 +57,9 @@ pub(super) struct Traits {
     pub(super) leaves_site: bool,
     /// It gives way to an earlier row with the same source.
     pub(super) may_repeat: bool,
+    pub(super) options: RowOptions,
+    /// By its own `match` cell, or else by the policy.
+    pub(super) ignores_case: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +79,15 @@ impl Row<'_> {
         self.traits.status.is_some_and(|status| status.is_client_error())
     }
 
+    /// Whether it leaves its URLs to the origin.
+    pub(super) fn stays(&self) -> bool {
+        self.to == STAY
+    }
+
+    pub(super) fn is_for_missing(&self) -> bool {
+        self.traits.options.when == When::Missing
+    }
+
     /// Whether methods other than GET and HEAD are moved.
     pub(super) fn keeps_method(&self) -> bool {
         self.traits.status.is_some_and(|status| matches!(status.as_u16(), 307 | 308))
@@ -85,12 +102,19 @@ struct Stored {
     lengths: [u16; 4],
     line: u32,
     file: u16,
-    traits: Traits,
+    /// A position in the map's list of traits.
+    traits: u16,
 }
 
 #[derive(Default)]
 pub(crate) struct Map {
+    /// Whether any row ignores case, so that all keys are in lower case.
     pub(super) ignore_case: bool,
+    /// Whether any row asks for an exact slash or query.
+    pub(super) has_strict_rows: bool,
+    pub(super) has_missing_rows: bool,
+    /// Each combination once. Fewer than 2¹⁶ are possible, and a map has a handful.
+    traits: Vec<Traits>,
     pub(super) files: Vec<Arc<str>>,
     blocks: Vec<String>,
     rows: Vec<Stored>,
@@ -113,10 +137,6 @@ impl fmt::Debug for Map {
 }
 
 impl Map {
-    pub(super) fn new(ignore_case: bool) -> Self {
-        Self { ignore_case, ..Self::default() }
-    }
-
     pub(super) fn len(&self) -> u32 {
         self.rows.len() as u32
     }
@@ -143,7 +163,14 @@ impl Map {
         self.blocks[last].extend(texts);
         self.patterns.extend(pattern.map(|pattern| (self.rows.len() as u32, pattern)));
         let (lengths, file) = (texts.map(|it| it.len() as u16), (self.files.len() - 1) as u16);
-        self.rows.push(Stored { start, lengths, line, file, traits: row.traits });
+        let traits = self.traits.iter().position(|it| *it == row.traits).unwrap_or_else(|| {
+            self.ignore_case |= row.traits.ignores_case;
+            self.has_strict_rows |= row.traits.options.is_strict();
+            self.has_missing_rows |= row.is_for_missing();
+            self.traits.push(row.traits);
+            self.traits.len() - 1
+        });
+        self.rows.push(Stored { start, lengths, line, file, traits: traits as u16 });
     }
 
     pub(super) fn row(&self, id: u32) -> Row<'_> {
@@ -155,7 +182,7 @@ impl Map {
             (text, rest) = rest.split_at(length.into());
             text
         });
-        Row { host, path, query, to, traits: stored.traits }
+        Row { host, path, query, to, traits: self.traits[usize::from(stored.traits)] }
     }
 
     pub(super) fn place(&self, id: u32) -> RowRef {
@@ -178,6 +205,7 @@ impl Map {
             let is_same = |&other: &u32| {
                 let other = self.row(other);
                 (other.path, other.host, other.traits.kind) == (row.path, row.host, row.traits.kind)
+                    && other.traits.options.matches_like(row.traits.options)
                     && spelling::params(other.query, false) == spelling::params(row.query, false)
             };
             let hash = self.hash_of(id);
@@ -198,7 +226,10 @@ impl Map {
             self.names.entry(list.first().cloned().unwrap_or_default()).or_default().push(list);
         }
         (self.index, self.has_hosts, self.prefix_depth) = (index, has_hosts, prefix_depth);
-        self.pattern_index = (!self.patterns.is_empty()).then(|| PatternIndex::new(&self.patterns));
+        let required =
+            self.patterns.iter_mut().map(|(id, it)| (*id, std::mem::take(&mut it.required)));
+        let required: Vec<_> = required.collect();
+        self.pattern_index = (!required.is_empty()).then(|| PatternIndex::new(&required));
     }
 
     fn hash_of(&self, id: u32) -> u64 {
@@ -240,10 +271,8 @@ impl Map {
     /// Changes with any row.
     pub(super) fn fingerprint(&self) -> u64 {
         let mut hasher = FxHasher::default();
-        (self.ignore_case, &self.blocks).hash(&mut hasher);
-        self.rows
-            .iter()
-            .for_each(|it| (it.lengths, it.traits.kind, it.traits.status).hash(&mut hasher));
+        (&self.traits, &self.blocks).hash(&mut hasher);
+        self.rows.iter().for_each(|it| (it.lengths, it.traits).hash(&mut hasher));
         hasher.finish()
     }
 }

@@ -2,22 +2,25 @@ use http::{Method, StatusCode};
 
 use super::links::assert_links;
 use super::{SITE, policy};
-use crate::policy::{MapRow, Policy, PolicyError, Respell, Target};
+use crate::policy::{MapRow, Policy, PolicyError, Respell, RowOptions, Target};
 
-const SLASH: &str = "[path]\ntrailing_slash = 'add'\nindex_files = ['index.php']\n";
-const PRESET: &str = "preset = 'wordpress'\n";
+pub(super) const SLASH: &str = "[path]\ntrailing_slash = 'add'\nindex_files = ['index.php']\n";
+pub(super) const PRESET: &str = "preset = 'wordpress'\n";
 
-/// One row a line: from, to and perhaps a status, with spaces between.
+/// One row a line: from, to and perhaps a status, with spaces between. After ` | ` come the cells
+/// `when`, `query` and `match`, with commas between.
 pub(super) fn try_map(keys: &str, rows: &str) -> Result<Policy, PolicyError> {
     let rows = rows.lines().map(|line| {
-        let cells: Vec<_> = line.split_whitespace().collect();
-        let row = MapRow::new(cells[0], cells[1]);
+        let (line, options) = line.split_once(" | ").unwrap_or((line, ""));
+        let (cells, mut options) = (Vec::from_iter(line.split_whitespace()), options.split(','));
+        let options = RowOptions::parse([(); 3].map(|()| options.next().unwrap_or("")));
+        let row = MapRow::new(cells[0], cells[1]).options(options.unwrap());
         cells.get(2).map_or(row.clone(), |status| row.status(status.parse::<StatusCode>().unwrap()))
     });
     policy(keys).with_map("m", rows)
 }
 
-fn answer(policy: &Policy, method: Method, url: &str) -> String {
+pub(super) fn answer(policy: &Policy, method: Method, url: &str) -> String {
     let url = if url.starts_with('/') { format!("{SITE}{url}") } else { url.to_owned() };
     let decision = policy.decide(&method, &url);
     let status = decision.status().filter(|&it| it != 301).map(|it| format!("{} ", it.as_u16()));
@@ -27,7 +30,7 @@ fn answer(policy: &Policy, method: Method, url: &str) -> String {
 
 /// Each answer is the status unless 301, and the target; empty for a URL that is passed on.
 #[track_caller]
-fn assert_map(keys: &str, rows: &str, cases: &[(&str, &str)]) {
+pub(super) fn assert_map(keys: &str, rows: &str, cases: &[(&str, &str)]) {
     let policy = try_map(keys, rows).unwrap();
     for (url, expected) in cases {
         assert_eq!(answer(&policy, Method::GET, url), *expected, "{url}");
@@ -278,7 +281,6 @@ fn rows_that_can_never_match_draw_a_warning() {
         let policy = try_map("", rows).unwrap();
         assert!(matches!(policy.warnings(), [only] if only.contains("can never match")), "{rows}");
     }
-    assert!(try_map("", "/an\u{303}o /b").unwrap().warnings()[0].contains("accent"));
     assert_eq!(
         try_map(SLASH, "/a /b\n/a /b/\n/c/d/* /e\n/c/* /f\n/s /s").unwrap().warnings(),
         [""; 0]

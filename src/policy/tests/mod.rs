@@ -2,6 +2,7 @@ mod deciding;
 mod errors;
 mod links;
 mod map;
+mod map_options;
 mod properties;
 mod wordpress;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::give_up::GiveUp;
 use super::lookup::{Lookup, may_ask};
@@ -22,6 +22,8 @@ pub(super) struct Folder {
 pub(super) struct Folded {
     pub(super) location: String,
     pub(super) cache_control: HeaderValue,
+    /// The origin's 404 or 410 for `location`, if something else may be served in its place.
+    pub(super) missing: Option<StatusCode>,
 }
 
 impl Folder {
@@ -82,7 +84,8 @@ impl Folder {
         let url = Target::parse(&url).ok().and_then(|it| policy.leads_to(it)).unwrap_or(url);
         // As in a browser, the last fragment on the way wins.
         let fragment = if end.fragment.is_empty() { own_fragment } else { &end.fragment };
-        Ok((url != location).then(|| Folded {
+        Ok((url != location || end.missing.is_some()).then(|| Folded {
+            missing: end.missing,
             location: with_fragment(url, fragment),
             cache_control: match end.fresh_for.is_zero() {
                 true => HeaderValue::from_static("private, no-store"),

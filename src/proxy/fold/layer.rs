@@ -2,59 +2,124 @@
 
 use std::pin::pin;
 
-use http::{HeaderMap, Request, Response};
+use http::header::CACHE_CONTROL;
+use http::{HeaderMap, Request, Response, StatusCode};
 use tower_service::Service;
 
 use super::folder::Folder;
 use super::give_up::GiveUp;
+use super::missing::{Missed, fallback, join};
+use super::visitor::Visitor;
 use crate::layer::scheme::{self, forwarded_https};
 use crate::layer::{RedirectBody, RedirectService};
-use crate::policy::{Reason, Target, Verdict};
+use crate::policy::{Fallback, Policy, Reason, Target, Verdict};
 use crate::proxy::forward::Forward;
+
+/// How many missing pages in a row are asked about for one visitor.
+const MAX_ROUNDS: usize = 3;
 
 /// Wraps the redirect layer.
 pub(crate) struct Fold<S> {
     inner: RedirectService<S>,
+    policy: Policy,
     folder: Option<Folder>,
+}
+
+/// A verdict, and what was learned on the way to it.
+pub(crate) struct Decided {
+    pub(crate) verdict: Verdict,
+    given_up: Option<GiveUp>,
+    missed: Option<Box<Missed>>,
+}
+
+/// What the fold needs of a request.
+struct Asker {
+    url: Option<String>,
+    /// `None` unless the policy folds.
+    visitor: Option<Result<Visitor, GiveUp>>,
+}
+
+impl Decided {
+    fn new(verdict: Verdict) -> Self {
+        Self { verdict, given_up: None, missed: None }
+    }
+
+    /// Goes on from the missing page at `url` to its fallback.
+    fn fall_back(&mut self, url: &str, status: StatusCode, fallback: Fallback) {
+        let missed = Missed { url: url.to_owned(), status, has_own_row: fallback.is_literal };
+        self.missed.get_or_insert_with(|| missed.into());
+        self.verdict = join(&self.verdict, fallback);
+    }
 }
 
 impl<S: Clone> Fold<S> {
     pub(in crate::proxy) fn new(inner: RedirectService<S>, forward: &Forward) -> Self {
-        Self { inner, folder: Folder::new(forward) }
+        Self { inner, policy: forward.policy().clone(), folder: Folder::new(forward) }
+    }
+
+    fn asker<B>(&self, request: &Request<B>) -> Box<Asker> {
+        let visitor = self.folder.as_ref().map(|it| it.visitor(request.headers()));
+        Box::new(Asker { url: url_of(request), visitor })
     }
 
     /// The future does not borrow the request, whose body need not be `Sync`.
     pub(crate) fn decide<'a, B>(
         &'a self,
         request: &Request<B>,
-    ) -> impl Future<Output = (Verdict, Option<GiveUp>)> + use<'a, S, B> {
-        let mut verdict = self.inner.decide(request);
-        let may_fold = matches!(&verdict, Verdict::Redirect(redirect) if redirect.may_fold);
-        let folding =
-            self.folder.as_ref().filter(|_| may_fold).map(|folder| {
-                Box::new((folder, folder.visitor(request.headers()), url_of(request)))
-            });
+    ) -> impl Future<Output = Decided> + use<'a, S, B> {
+        let mut decided = Decided::new(self.inner.decide(request));
+        let may_fold = matches!(&decided.verdict, Verdict::Redirect(it) if it.may_fold);
+        let asker = (may_fold && self.folder.is_some()).then(|| self.asker(request));
+        let may_fall_back = may_fold && self.inner.may_fall_back(request);
         async move {
-            let (Some(folding), Verdict::Redirect(redirect)) = (folding, &mut verdict) else {
-                return (verdict, None);
-            };
-            let (folder, visitor, asked) = *folding;
-            let folded = Box::pin(async { folder.fold(&redirect.location, visitor?).await }).await;
-            let given_up = match folded {
-                Ok(Some(folded)) if folded.location.split('#').next() == asked.as_deref() => {
-                    Some(GiveUp::Loop)
-                }
-                Ok(Some(folded)) => {
-                    redirect.location = folded.location;
-                    redirect.cache_control = Some(folded.cache_control);
-                    redirect.reasons.insert(Reason::Fold);
-                    None
-                }
-                Ok(None) => None,
-                Err(cause) => Some(cause),
-            };
-            (verdict, given_up)
+            if let Some(asker) = asker {
+                Box::pin(self.fold(&mut decided, &asker, may_fall_back)).await;
+            }
+            decided
         }
+    }
+
+    /// Moves a redirect's target on, through the origin's redirects and past its missing pages.
+    async fn fold(&self, decided: &mut Decided, asker: &Asker, may_fall_back: bool) {
+        let Some((folder, visitor)) = self.folder.as_ref().zip(asker.visitor.as_ref()) else {
+            return;
+        };
+        let is_asked = |url: &str| url.split('#').next() == asker.url.as_deref();
+        for _ in 0..MAX_ROUNDS {
+            let Verdict::Redirect(redirect) = &mut decided.verdict else { return };
+            if !redirect.may_fold {
+                return;
+            }
+            let folded = async { folder.fold(&redirect.location, visitor.clone()?).await }.await;
+            let folded = match folded {
+                Ok(Some(folded)) if is_asked(&folded.location) => Err(GiveUp::Loop),
+                folded => folded,
+            };
+            decided.given_up = folded.as_ref().err().copied();
+            let Ok(Some(folded)) = folded else { return };
+            redirect.location = folded.location;
+            redirect.cache_control = Some(folded.cache_control);
+            redirect.reasons.insert(Reason::Fold);
+
+            let Some(status) = folded.missing.filter(|_| may_fall_back) else { return };
+            let url = redirect.location.split('#').next().unwrap_or_default().to_owned();
+            match fallback(&self.policy, &url, status).await {
+                Some(next) if !next.location.as_deref().is_some_and(is_asked) => {
+                    decided.fall_back(&url, status, next);
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// What to do about the origin's `status` for the visitor's own request. `None` lets it stand.
+    async fn after_origin(&self, asker: &Asker, status: StatusCode) -> Option<Decided> {
+        let url = asker.url.as_deref()?;
+        let mut decided = Decided::new(Verdict::Pass(Default::default()));
+        decided.fall_back(url, status, fallback(&self.policy, url, status).await?);
+        self.fold(&mut decided, asker, true).await;
+        // The origin may send the fallback's target back to the missing page.
+        (decided.given_up != Some(GiveUp::Loop)).then_some(decided)
     }
 
     pub(crate) async fn call<B, R>(
@@ -64,14 +129,39 @@ impl<S: Clone> Fold<S> {
     where
         S: Service<Request<B>, Response = Response<R>>,
     {
-        let (verdict, given_up) = self.decide(&request).await;
+        let Decided { verdict, mut given_up, mut missed } = self.decide(&request).await;
+        let may_fall_back =
+            matches!(verdict, Verdict::Pass(_)) && self.inner.may_fall_back(&request);
+        let asker = may_fall_back.then(|| self.asker(&request));
+        let https = may_fall_back && forwarded_https(request.headers()) == Some(true);
         // Every service in the stack is always ready.
         let mut answer = pin!(self.inner.clone().carry_out(request, verdict));
         let mut response = answer.as_mut().await;
-        if let (Ok(response), Some(cause)) = (&mut response, given_up) {
-            response.extensions_mut().insert(cause);
+        let mut verdict = answer.as_mut().take_verdict();
+
+        let status =
+            response.as_ref().ok().map(Response::status).filter(|&it| Fallback::is_due(it));
+        if let Some((asker, status)) = asker.zip(status)
+            && let Some(decided) = Box::pin(self.after_origin(&asker, status)).await
+        {
+            Decided { verdict, given_up, missed } = decided;
+            if !self.policy.is_dry_run() {
+                answer.set(self.inner.answer(https, verdict.clone()));
+                response = answer.await;
+            }
         }
-        (answer.take_verdict(), response)
+        if let Ok(response) = &mut response {
+            if let Some(cause) = given_up {
+                response.extensions_mut().insert(cause);
+            }
+            if let Some(missed) = missed {
+                if !self.policy.is_dry_run() {
+                    response.headers_mut().insert(CACHE_CONTROL, Fallback::CACHE_CONTROL);
+                }
+                response.extensions_mut().insert(*missed);
+            }
+        }
+        (verdict, response)
     }
 
     /// Where a stranger who is sent to `url` would be sent instead; `None` if nowhere else.
@@ -81,7 +171,8 @@ impl<S: Clone> Fold<S> {
         headers: &HeaderMap,
     ) -> Result<Option<String>, GiveUp> {
         let Some(folder) = &self.folder else { return Ok(None) };
-        Ok(folder.fold(url, folder.visitor(headers)?).await?.map(|folded| folded.location))
+        let folded = folder.fold(url, folder.visitor(headers)?).await?;
+        Ok(folded.map(|it| it.location).filter(|it| it != url))
     }
 }
 

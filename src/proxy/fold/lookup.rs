@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use http::header::{CACHE_CONTROL, CONNECTION, SET_COOKIE, VARY};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::give_up::GiveUp;
+use super::missing::fallback;
 use super::queue::Queue;
 use crate::normalize::query;
 use crate::policy::{Policy, Target};
@@ -28,6 +29,8 @@ pub(super) struct Resolved {
     pub(super) fresh_for: Duration,
     /// The origin looks at cookies, so it might tell a visitor who has some something else.
     pub(super) minds_cookies: bool,
+    /// The origin's 404 or 410 for `url`, if something else may be served in its place.
+    pub(super) missing: Option<StatusCode>,
 }
 
 /// How far a lookup has come.
@@ -64,10 +67,11 @@ impl Lookup {
             }
             let answer = queue.in_turn(since, self.ask(url, queue)).await.ok_or(GiveUp::Busy)?;
             // A redirect that the policy sends straight back is served by the loop guard.
-            let Some(mut next) = answer?.filter(|next| next.url != *url) else {
+            let Some(mut next) = answer?.filter(|it| it.url != *url || it.missing.is_some()) else {
                 break;
             };
-            if seen.contains(&next.url) {
+            let is_missing = next.missing.is_some();
+            if !is_missing && seen.contains(&next.url) {
                 progress.send_replace(Progress::default());
                 return Err(GiveUp::Loop);
             }
@@ -82,6 +86,9 @@ impl Lookup {
                 }
                 progress.end = Some(next);
             });
+            if is_missing {
+                break;
+            }
         }
         Ok(())
     }
@@ -98,10 +105,22 @@ impl Lookup {
             head.headers.insert(CONNECTION, HeaderValue::from_static("close"));
         }
         let response = self.forward.ask(head).await.map_err(|_| GiveUp::Error)?;
-        match response.status().as_u16() {
+        let status = response.status();
+        match status.as_u16() {
             301 | 308 => {}
             302 | 303 | 307 => return Err(GiveUp::Temporary),
             401 | 403 | 405 | 429 | 500.. => return Err(GiveUp::Error),
+            // A stale or borrowed 404 would hide a page, so it is neither kept, nor trusted for a
+            // visitor with an unknown cookie.
+            _ if fallback(policy, url, status).await.is_some() => {
+                return Ok(Some(Resolved {
+                    url: url.to_owned(),
+                    fragment: String::new(),
+                    fresh_for: Duration::ZERO,
+                    minds_cookies: minds_cookies(response.headers(), policy).map(|_| true)?,
+                    missing: Some(status),
+                }));
+            }
             _ => return Ok(None),
         }
         let next = guard::destination(&response, target).ok_or(GiveUp::Error)?;
@@ -117,6 +136,7 @@ impl Lookup {
             fresh_for: fresh_for(response.headers()),
             url,
             fragment,
+            missing: None,
         }))
     }
 }

@@ -11,7 +11,7 @@ use crate::proxy::headers::{cookie_name, cookie_pairs};
 const SENT: [HeaderName; 4] =
     [ACCEPT_LANGUAGE, USER_AGENT, ACCEPT, HeaderName::from_static("sec-ch-ua-mobile")];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Visitor {
     pub(super) fields: HeaderMap,
     /// It has a cookie that is not known to be harmless.
