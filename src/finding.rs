@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::privacy::Unmasked;
+
 /// How much a finding matters. Ordered from least to most.
 ///
 /// ```
@@ -279,6 +281,8 @@ impl Finding {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PageReport {
     pub(crate) page: String,
+    /// `page` as it was asked for, if part of it is masked.
+    pub(crate) unmasked: Option<Unmasked>,
     /// At most one per rule.
     pub(crate) findings: Vec<Finding>,
     pub(crate) canonical: Option<String>,
@@ -290,6 +294,8 @@ pub struct PageReport {
     pub(crate) alternates: Vec<Alternate>,
     /// The first pages of the site that a sitemap lists.
     pub(crate) listed: Vec<Reference>,
+    /// Whether the sitemap has more URLs than `listed` had room for.
+    pub(crate) lists_more: bool,
     /// A hash of what the page shows. Only in a crawl, and only with enough text to tell by.
     pub(crate) fingerprint: Option<u64>,
 }

@@ -9,7 +9,6 @@ use http_body_util::{BodyExt, Limited};
 use tokio::time::timeout;
 
 use crate::policy::{Policy, Target};
-use crate::privacy::mask;
 use crate::proxy::headers::own_request;
 use crate::proxy::{LoopSeen, SiteService, Sites};
 use crate::store::{Answer, Recorder};
@@ -93,7 +92,7 @@ async fn ask(
         let (_, response) = site.call(request.map(|()| String::new())).await;
         let (mut head, body) = response.map_err(|cause| cause.to_string())?.into_parts();
         if let Some(LoopSeen(finding)) = head.extensions.remove() {
-            recorder.finding(policy.origin(), &mask(url), finding);
+            recorder.finding(policy.origin(), url, finding);
         }
         let (status, location) = (head.status.as_u16(), head.headers.get(LOCATION));
         let location = location.and_then(|it| it.to_str().ok());

@@ -31,7 +31,10 @@ impl Message {
                 "Back again on {site}, {rule} ({severity}) on {pages}{example} - {cause}. \
                  If it comes and goes, purge the page cache."
             ),
-            (Change::Resolved, _) => format!("Fixed on {site}, {rule} on {pages} - {cause}."),
+            (Change::Resolved, _) => match event.incident.ended.filter(|it| !it.is_fix()) {
+                Some(why) => format!("Ended on {site}, {rule} on {pages} - {cause}. It {why}."),
+                None => format!("Fixed on {site}, {rule} on {pages} - {cause}."),
+            },
         };
         Self { text, fields: fields(event) }
     }
@@ -120,6 +123,7 @@ fn fields(event: &Event) -> Value {
     fields["event"] = json!(event.change);
     if event.change == Change::Opened {
         fields["resolved_at"] = Value::Null;
+        fields["ended"] = Value::Null;
     }
     fields
 }

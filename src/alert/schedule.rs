@@ -167,6 +167,7 @@ mod tests {
                 resolved_at: None,
                 message: "broken".into(),
                 lapsed: false,
+                ended: None,
                 repaired: 0,
                 reason: None,
             },

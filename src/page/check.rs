@@ -12,7 +12,7 @@ use super::{headers, link};
 use crate::finding::PageReport;
 use crate::html::{Scope, Tracker};
 use crate::policy::Signal;
-use crate::privacy::mask;
+use crate::privacy::{Unmasked, mask};
 use crate::rewrite::HtmlRewriter;
 use crate::rules::{self, Context, Diagnosis, Plan, Subject, Unchecked};
 
@@ -48,8 +48,10 @@ impl Check {
         plan: &Plan,
         found: Vec<Diagnosis>,
     ) -> PageReport {
+        let (page, unmasked) = Unmasked::split(self.context.own_url.as_deref().unwrap_or_default());
         PageReport {
-            page: self.context.own_url.as_deref().map(mask).unwrap_or_default().into_owned(),
+            page,
+            unmasked,
             findings: found.into_iter().map(|it| it.finding).collect(),
             canonical: subject.declared(plan).map(|url| mask(&url).into_owned()),
             noindex: subject.robots.noindex,

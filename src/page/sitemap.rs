@@ -5,16 +5,16 @@ use url::Url;
 use super::inspect::{Changes, Editing, Inspect};
 use crate::finding::{PageReport, Reference, Resource};
 use crate::policy::{Policy, Signal};
-use crate::privacy::mask;
+use crate::privacy::Unmasked;
 use crate::rewrite::XmlRewriter;
 use crate::rules::{self, Unchecked};
 use crate::xml::{Link, Reader, Role, Visitor};
 
 /// The protocol's limit on one file, once unpacked. A longer one is not judged.
 pub(crate) const MAX_SITEMAP: usize = 50 << 20;
-/// How many listed URLs a report holds, and how many bytes of them.
-const MAX_LISTED: usize = 10_000;
-const MAX_LISTED_BYTES: usize = 1 << 20;
+/// How many listed URLs a report holds, which is as many as the protocol allows in one file.
+const MAX_LISTED: usize = 50_000;
+const MAX_LISTED_BYTES: usize = 16 << 20;
 
 pub(super) struct SitemapCheck {
     policy: Policy,
@@ -33,6 +33,7 @@ struct Listed {
     /// Each with whether the rewriter gets as far as it.
     urls: Vec<(String, bool)>,
     bytes: usize,
+    has_more: bool,
 }
 
 impl Visitor for Listed {
@@ -43,6 +44,7 @@ impl Visitor for Listed {
             self.bytes += link.raw.len();
             self.urls.push((link.text().into_owned(), is_sound));
         }
+        self.has_more |= link.role == Role::Page && !has_room;
     }
 }
 
@@ -113,12 +115,15 @@ impl Inspect for SitemapCheck {
             rules::listed(&self.policy, url, self.is_rewritten && *is_reached)
         });
         let (path, query) = (self.url.path(), self.url.query());
+        let (page, unmasked) = Unmasked::split(&self.policy.canonical(path, query));
         Some(PageReport {
-            page: mask(&self.policy.canonical(path, query)).into_owned(),
+            page,
+            unmasked,
             kind: Resource::Sitemap,
             is_variant: self.policy.is_variant(path, query),
             findings: finding.into_iter().collect(),
             listed: listed.collect(),
+            lists_more: self.listed.has_more,
             ..PageReport::default()
         })
     }

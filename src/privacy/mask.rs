@@ -1,6 +1,7 @@
 //! Masks secrets: parameters by their name or value, and path segments by their look.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use percent_encoding::percent_decode_str;
 
@@ -44,6 +45,29 @@ pub(crate) fn mask(text: &str) -> Cow<'_, str> {
 /// Whether [`mask`] has hidden part of a URL, which may then stand for several.
 pub(crate) fn is_masked(url: &str) -> bool {
     url.contains(MASK)
+}
+
+/// A URL with its secrets, kept only to tell it from others that look the same when masked.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Unmasked(String);
+
+impl Unmasked {
+    /// Masks a URL, and keeps the original if that hid anything.
+    pub(crate) fn split(url: &str) -> (String, Option<Self>) {
+        let masked = mask(url);
+        let original = (masked != url).then(|| Self(url.to_owned()));
+        (masked.into_owned(), original)
+    }
+
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Unmasked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
 }
 
 /// `None` if no path segment has a token.

@@ -3,5 +3,5 @@
 mod mask;
 mod token;
 
-pub(crate) use mask::{is_masked, mask};
+pub(crate) use mask::{Unmasked, is_masked, mask};
 pub(crate) use token::may_hold_token;

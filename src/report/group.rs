@@ -41,9 +41,25 @@ impl Group {
         incidents: impl IntoIterator<Item = &'a Incident>,
         limit: usize,
     ) -> Vec<Self> {
+        Self::by_state(incidents, limit, |it| it.resolved_at.is_none())
+    }
+
+    /// The same, for incidents that are all shown as open, even if they have ended since.
+    pub(crate) fn all_open<'a>(
+        incidents: impl IntoIterator<Item = &'a Incident>,
+        limit: usize,
+    ) -> Vec<Self> {
+        Self::by_state(incidents, limit, |_| true)
+    }
+
+    fn by_state<'a>(
+        incidents: impl IntoIterator<Item = &'a Incident>,
+        limit: usize,
+        is_open: fn(&Incident) -> bool,
+    ) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for incident in incidents {
-            let (severity, is_open) = (incident.severity, incident.resolved_at.is_none());
+            let (severity, is_open) = (incident.severity, is_open(incident));
             let is_own = |it: &Self| {
                 (it.severity, it.is_open) == (severity, is_open) && it.rule == incident.rule
             };
@@ -69,6 +85,11 @@ impl Group {
         }
         groups.sort_by_key(|it| Reverse((it.is_open, it.severity, it.pages)));
         groups
+    }
+
+    /// Whether all that are listed were seen to be fixed.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.listed.iter().all(|it| !it.lapsed)
     }
 
     pub(crate) fn headline(&self) -> String {

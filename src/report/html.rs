@@ -162,7 +162,14 @@ impl Findings {
         let any = Filter { state: State::Any, since: period.start, ..filter.clone() };
         let all = reader.incidents(&any, depth.examples)?;
         let shows_open = filter.state != State::Resolved;
-        let open = all.iter().filter(|it| shows_open && period.left_open(it));
+        let is_past = period.end < view.now;
+        let mut left_open: Vec<_> =
+            all.iter().filter(|it| shows_open && period.left_open(it)).cloned().collect();
+        if is_past {
+            left_open = reader.as_of(period.end, left_open, filter, depth.examples)?;
+        }
+        let open = left_open.iter();
+        let pages_checked = reader.pages_checked(filter)?;
         let ended = all.iter().filter(|it| period.saw_end_of(it));
         let lists_ended = filter.state != State::Open || filter.since.or(filter.until).is_some();
 
@@ -182,10 +189,13 @@ impl Findings {
         };
         Ok(Self {
             period: has_history.then(|| period.describe()),
-            verdict: shows_open.then(|| review::verdict(open.clone())),
-            pages_checked: reader.pages_checked(filter)?,
+            verdict: shows_open.then(|| match is_past {
+                true => review::past_verdict(period, &all, pages_checked, view.now),
+                false => review::verdict(open.clone()),
+            }),
+            pages_checked,
             parts,
-            open: Group::all(open, depth.causes),
+            open: Group::all_open(open, depth.causes),
             ended: Group::all(ended.filter(|_| lists_ended), depth.causes),
             partly_fixed: Group::all(&partly_fixed, depth.causes),
             chart: if has_history && shows_open {

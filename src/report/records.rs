@@ -10,14 +10,13 @@ use super::error::ReportError;
 use crate::finding::{Blame, Severity};
 use crate::store::{Filter, Reader};
 
-const FINDING_COLUMNS: &str =
-    "page rule severity message count first_seen last_seen repaired culprit site resolved_at blame";
+const FINDING_COLUMNS: &str = "page rule severity message count first_seen last_seen repaired culprit site resolved_at blame ended";
 pub(crate) const INCIDENT_COLUMNS: &str =
-    "site rule severity culprit blame pages examples opened_at resolved_at message lapsed";
+    "site rule severity culprit blame pages examples opened_at resolved_at message lapsed ended";
 pub(crate) const REDIRECT_COLUMNS: &str =
-    "from to status reason count last_seen dry_run referrers site map_row target_status";
+    "from to status reason count last_seen dry_run referrers site map_row target_status at_least";
 pub(crate) const NOT_FOUND_COLUMNS: &str =
-    "url status count first_seen last_seen agents referrers suggestion site";
+    "url status count first_seen last_seen agents referrers suggestion site at_least";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Encoding {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::group::Group;
 use super::text::{counted, number};
 use crate::finding::Severity;
-use crate::store::{Filter, Incident, State, Timestamp};
+use crate::store::{Filter, Incident, RETENTION, State, Timestamp};
 
 /// What counts as new or as fixed when no period is given.
 const RECENT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -65,17 +65,19 @@ impl Part {
         tone: &'static str,
         incidents: impl Iterator<Item = &'a Incident>,
     ) -> Self {
-        // A fault that comes and goes, as behind a page cache, is one problem to the reader.
-        let mut known = HashSet::new();
-        let distinct = incidents.filter(|it| is_problem(it.severity) && known.insert(cause(it)));
-        // Whether each has ended by now does not matter here, and would split its rule in two.
-        let undated: Vec<_> =
-            distinct.map(|it| Incident { resolved_at: None, ..it.clone() }).collect();
-        let mut groups = Group::all(&undated, 0);
+        let problems = problems(incidents);
+        let mut groups = Group::all_open(problems.iter().copied(), 0);
         let unnamed = groups.len().saturating_sub(NAMED) as u64;
         groups.truncate(NAMED);
-        Self { title, tone, incidents: undated.len() as u64, groups, unnamed }
+        Self { title, tone, incidents: problems.len() as u64, groups, unnamed }
     }
+}
+
+/// One incident for each problem. A fault that comes and goes, as behind a page cache, is one
+/// problem to the reader.
+fn problems<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<&'a Incident> {
+    let mut known = HashSet::new();
+    incidents.filter(|it| is_problem(it.severity) && known.insert(cause(it))).collect()
 }
 
 /// An `info` finding is a note. The lists have it, but it is no news for a client.
@@ -88,28 +90,52 @@ pub(super) fn cause(incident: &Incident) -> (&str, &str, Option<&str>) {
     (&incident.site, &incident.rule, incident.culprit.as_deref())
 }
 
-/// How the site stands, given the incidents that were open at the period's end.
+/// How the site stands now, given its open incidents.
 pub(super) fn verdict<'a>(open: impl Iterator<Item = &'a Incident>) -> String {
-    let problems: Vec<_> = open.filter(|it| is_problem(it.severity)).collect();
+    standing(&problems(open), ["is", "are"], "")
+}
+
+/// How the site stood in a period that is over. `lasting` are the incidents that lasted into it.
+pub(super) fn past_verdict(
+    period: Period,
+    lasting: &[Incident],
+    pages_checked: u64,
+    now: Timestamp,
+) -> String {
+    let all = problems(lasting.iter());
+    let left = problems(lasting.iter().filter(|it| period.left_open(it)));
+    let oldest = now.minus(RETENTION);
+    if all.is_empty() && (pages_checked == 0 || period.end < oldest) {
+        return "canonry has no records of this period.".to_owned();
+    }
+    let when = if all.is_empty() || all.len() > left.len() { " during the period" } else { "" };
+    let mut sentences = vec![standing(&all, ["was", "were"], when)];
+    sentences.extend((all.len() > left.len()).then(|| match left.len() as u64 {
+        0 => "None was left at its end.".to_owned(),
+        1 => "1 was left at its end.".to_owned(),
+        many => format!("{} were left at its end.", number(many)),
+    }));
+    let ended = left.iter().filter(|it| it.resolved_at.is_some()).count() as u64;
+    if ended > 0 {
+        sentences.push(format!("{} ended after the period.", counted(ended, "problem")));
+    }
+    if period.start.is_some_and(|start| start < oldest) {
+        sentences.push(format!("What ended before {} is no longer stored.", oldest.date()));
+    }
+    sentences.join(" ")
+}
+
+/// "2 problems are open, of which 1 is serious", with the verb's singular and plural.
+fn standing(problems: &[&Incident], [is, are]: [&str; 2], when: &str) -> String {
     let total = problems.len() as u64;
     let serious = problems.iter().filter(|it| it.severity == Severity::High).count() as u64;
-    let ended = problems.iter().filter(|it| it.resolved_at.is_some()).count() as u64;
-    let verb = |count| match (count, ended) {
-        (1, 0) => "is",
-        (_, 0) => "are",
-        (1, _) => "was",
-        _ => "were",
-    };
-    let open = format!("{} {} open", counted(total, "problem"), verb(total));
-    let standing = match serious {
-        _ if total == 0 => "No problem is open.".to_owned(),
-        0 => format!("{open}, and none {} serious.", verb(1)),
-        _ if total == 1 => format!("{open}, and it {} serious.", verb(1)),
+    let verb = |count| if count == 1 { is } else { are };
+    let open = format!("{} {} open{when}", counted(total, "problem"), verb(total));
+    match serious {
+        _ if total == 0 => format!("No problem {is} open{when}."),
+        0 => format!("{open}, and none {is} serious."),
+        _ if total == 1 => format!("{open}, and it {is} serious."),
         _ => format!("{open}, of which {} {} serious.", number(serious), verb(serious)),
-    };
-    match ended {
-        0 => standing,
-        _ => format!("{standing} {} ended after the period.", counted(ended, "problem")),
     }
 }
 
@@ -131,6 +157,7 @@ mod tests {
             resolved_at: has_ended.then(Timestamp::now),
             message: String::new(),
             lapsed: false,
+            ended: None,
             repaired: 0,
             reason: None,
         }
@@ -147,7 +174,26 @@ mod tests {
         let open = [incident("<img>", Severity::High, true), incident("<p>", Severity::Low, false)];
         let past =
             "2 problems were open, of which 1 was serious. 1 problem ended after the period.";
-        assert_eq!(verdict(open.iter()), past);
+        let (now, period) = (Timestamp::now(), Period { start: None, end: Timestamp::default() });
+        assert_eq!(past_verdict(period, &open, 1, now), past);
         assert_eq!(verdict(open[1..].iter()), "1 problem is open, and none is serious.");
+    }
+
+    #[test]
+    fn a_past_period_is_all_clear_only_if_it_was_watched_and_nothing_was_open() {
+        let fixed = [incident("<img>", Severity::High, true)];
+        let now = Timestamp::now();
+        let (lately, long_ago) = (now, now.minus(2 * RETENTION));
+        let during =
+            "1 problem was open during the period, and it was serious. None was left at its end.";
+        for (end, incidents, pages_checked, expected) in [
+            (lately, &fixed[..], 1, during),
+            (lately, &[], 1, "No problem was open during the period."),
+            (lately, &[], 0, "canonry has no records of this period."),
+            (long_ago, &[], 1, "canonry has no records of this period."),
+        ] {
+            let period = Period { start: None, end };
+            assert_eq!(past_verdict(period, incidents, pages_checked, now), expected);
+        }
     }
 }

@@ -46,6 +46,8 @@ pub(crate) struct Tally {
     pub(crate) sightings: u64,
     pub(crate) repaired: u64,
     pub(crate) resolved: u64,
+    /// How many of the resolved ones were seen to be fixed.
+    fixed: u64,
     pub(crate) last_seen: Timestamp,
 }
 
@@ -150,6 +152,7 @@ impl Tally {
         self.sightings = self.sightings.saturating_add(row.count);
         self.repaired += u64::from(row.repaired);
         self.resolved += u64::from(row.resolved_at.is_some());
+        self.fixed += u64::from(row.ended.is_some_and(|it| it.is_fix()));
         self.last_seen = self.last_seen.max(row.last_seen);
     }
 
@@ -157,7 +160,8 @@ impl Tally {
     pub(crate) fn describe(&self) -> String {
         let seen = times(self.sightings);
         let mut text = format!("{}, seen {seen}", counted(self.pages, "page"));
-        for (part, state) in [(self.repaired, "repaired"), (self.resolved, "resolved")] {
+        let ended = (self.resolved - self.fixed, "ended without a fix");
+        for (part, state) in [(self.repaired, "repaired"), (self.fixed, "resolved"), ended] {
             match part {
                 0 => {}
                 _ if part == self.pages => text += &format!(", {state}"),

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::group::{remedy, remedy_of};
 use super::summary::{Cause, Section, Summary};
-use super::text::{ago, blamed, counted, number, plain, shown};
+use super::text::{ago, at_least, blamed, counted, number, plain, shown};
 use super::traffic::{Missing, Redirects};
 use crate::finding::Blame;
-use crate::store::{Incident, Referrer, Timestamp};
+use crate::store::{Ending, Incident, Referrer, Timestamp};
 
 /// How many referrers are shown for one URL.
 const REFERRERS: usize = 3;
@@ -78,7 +78,8 @@ fn cause(cause: &Cause, now: Timestamp, out: &mut impl Write) -> io::Result<()> 
     let last_seen = ago(now.since(cause.tally.last_seen));
     writeln!(out, "    {}; last seen {last_seen}", cause.tally.describe())?;
     for row in &cause.examples {
-        writeln!(out, "      {}{}", shown(&row.page), why_ignored(row.reason.as_deref()))?;
+        let (ended, ignored) = (why_ended(row.ended), why_ignored(row.reason.as_deref()));
+        writeln!(out, "      {}{ended}{ignored}", shown(&row.page))?;
     }
     more(cause.unlisted(), out)
 }
@@ -94,6 +95,11 @@ fn what(
         writeln!(out, "    culprit: {}", shown(culprit))?;
     }
     blame.map_or(Ok(()), |blame| writeln!(out, "    {}", blamed(blame)))
+}
+
+/// Empty unless it ended without a fix.
+fn why_ended(ended: Option<Ending>) -> String {
+    ended.filter(|it| !it.is_fix()).map_or(String::new(), |why| format!(" ({why})"))
 }
 
 fn why_ignored(reason: Option<&str>) -> String {
@@ -122,9 +128,11 @@ pub(crate) fn incidents(all: &[Incident], limit: usize, mut out: impl Write) -> 
         let ignored = why_ignored(it.reason.as_deref());
         writeln!(out, "\n{} ({}), {pages}{ignored}", plain(&it.rule), it.severity)?;
         what(&it.message, it.culprit.as_deref(), it.blame.as_ref(), &mut out)?;
-        let (opened, end) = (it.opened_at.minute(), if it.lapsed { "lapsed" } else { "resolved" });
+        let (opened, end) = (it.opened_at.minute(), if it.lapsed { "ended" } else { "resolved" });
         match it.resolved_at {
-            Some(at) => writeln!(out, "    opened {opened}, {end} {}", at.minute())?,
+            Some(at) => {
+                writeln!(out, "    opened {opened}, {end} {}{}", at.minute(), why_ended(it.ended))?
+            }
             None => writeln!(out, "    open since {opened}")?,
         }
         it.examples.iter().try_for_each(|page| writeln!(out, "      {}", shown(page)))?;
@@ -143,7 +151,8 @@ pub(crate) fn not_found(missing: &Missing, now: Timestamp, mut out: impl Write) 
     match missing.total {
         0 => writeln!(out, "No URL was answered with 404 or 410.")?,
         total => {
-            writeln!(out, "{} not found, those that matter most first", counted(total, "URL"))?
+            let (about, total) = (at_least(missing.at_least), counted(total, "URL"));
+            writeln!(out, "{about}{total} not found, those that matter most first")?
         }
     }
     for row in &missing.rows {
@@ -153,7 +162,8 @@ pub(crate) fn not_found(missing: &Missing, now: Timestamp, mut out: impl Write) 
         notes.extend(
             row.agents.iter().map(|(name, count)| format!("{} {}", plain(name), number(*count))),
         );
-        writeln!(out, "  {:>7}  {}  ({})", number(row.count), shown(&row.url), notes.join(", "))?;
+        let count = figure(row.count, row.at_least);
+        writeln!(out, "  {count:>7}  {}  ({})", shown(&row.url), notes.join(", "))?;
         if let Some(page) = &row.suggestion {
             writeln!(out, "{:13}perhaps {}", "", shown(page))?;
         }
@@ -166,30 +176,37 @@ pub(crate) fn not_found(missing: &Missing, now: Timestamp, mut out: impl Write) 
 }
 
 fn redirects(redirects: &Redirects, now: Timestamp, mut out: impl Write) -> io::Result<()> {
-    writeln!(out, "{}, of {}", redirects.title(), counted(redirects.requests(), "request"))?;
+    let (about, requests) =
+        (at_least(redirects.at_least), counted(redirects.requests(), "request"));
+    writeln!(out, "{}, of {about}{requests}", redirects.title())?;
     for row in &redirects.most_requested {
         let to = row.to.as_deref().map_or(row.without_target().to_owned(), shown);
         let mut notes = vec![row.status.to_string(), plain(&row.reason).into_owned()];
         notes.extend(row.map_row.as_deref().map(|place| plain(place).into_owned()));
         notes.extend(row.target_status.map(|status| format!("target answered {status}")));
         notes.push(format!("last seen {}", ago(now.since(row.last_seen))));
-        let (count, from) = (number(row.count), shown(&row.from));
+        let (count, from) = (figure(row.count, row.at_least), shown(&row.from));
         writeln!(out, "  {count:>7}  {from} -> {to}  ({})", notes.join(", "))?;
         referrers(&row.referrers, now, &mut out)?;
     }
     if redirects.unlisted() > 0 {
-        writeln!(out, "  and {}", counted(redirects.unlisted(), "more URL"))?;
+        writeln!(out, "  and {about}{}", counted(redirects.unlisted(), "more URL"))?;
     }
     writeln!(out, "  By reason:")?;
     redirects.totals.iter().try_for_each(|total| {
-        writeln!(out, "  {:>7}  {} {}", number(total.requests), total.status, plain(&total.reason))
+        let requests = figure(total.requests, redirects.at_least);
+        writeln!(out, "  {requests:>7}  {} {}", total.status, plain(&total.reason))
     })
+}
+
+fn figure(count: u64, may_be_low: bool) -> String {
+    format!("{}{}", at_least(may_be_low), number(count))
 }
 
 fn referrers(all: &[Referrer], now: Timestamp, out: &mut impl Write) -> io::Result<()> {
     all.iter().take(REFERRERS).try_for_each(|it| {
         let how = if it.internal { "linked from" } else { "referred by" };
-        let (count, last) = (number(it.count), ago(now.since(it.last_seen)));
+        let (count, last) = (figure(it.count, it.at_least), ago(now.since(it.last_seen)));
         writeln!(out, "{:13}{how} {} ({count}), last seen {last}", "", shown(&it.url))
     })
 }

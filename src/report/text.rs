@@ -71,6 +71,11 @@ pub(crate) fn number(value: u64) -> String {
     }
 }
 
+/// What precedes a count that may be too low.
+pub(crate) fn at_least(may_be_low: bool) -> &'static str {
+    if may_be_low { "at least " } else { "" }
+}
+
 /// A number and a regular noun: "1 page", "2 pages".
 pub(crate) fn counted(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })

@@ -7,6 +7,8 @@ pub(crate) struct Redirects {
     pub(crate) dry_run: bool,
     pub(crate) totals: Vec<RedirectTotal>,
     pub(crate) most_requested: Vec<RedirectRow>,
+    /// Whether the totals are too low, because the list was full.
+    pub(crate) at_least: bool,
 }
 
 impl Redirects {
@@ -16,11 +18,11 @@ impl Redirects {
         filter: &Filter,
         limit: usize,
     ) -> Result<Vec<Self>, StoreError> {
-        let mut kinds = Vec::new();
+        let (mut kinds, at_least) = (Vec::new(), reader.has_lost("redirects", filter)?);
         for dry_run in [false, true] {
             let (most_requested, totals) = reader.redirects(filter, dry_run, limit)?;
             if !totals.is_empty() {
-                kinds.push(Self { dry_run, totals, most_requested });
+                kinds.push(Self { dry_run, totals, most_requested, at_least });
             }
         }
         Ok(kinds)
@@ -45,6 +47,8 @@ pub(crate) struct Missing {
     pub(crate) rows: Vec<NotFound>,
     /// How many there are, listed or not.
     pub(crate) total: u64,
+    /// Whether `total` is too low, because the list was full.
+    pub(crate) at_least: bool,
 }
 
 impl Missing {
@@ -55,7 +59,7 @@ impl Missing {
         limit: usize,
     ) -> Result<Self, StoreError> {
         let (rows, total) = reader.not_found(filter, settings, limit)?;
-        Ok(Self { rows, total: total as u64 })
+        Ok(Self { rows, total: total as u64, at_least: reader.has_lost("not_found", filter)? })
     }
 
     pub(crate) fn unlisted(&self) -> u64 {

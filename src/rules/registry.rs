@@ -112,6 +112,9 @@ pub(crate) fn remedy(id: RuleId) -> &'static str {
 pub(crate) fn remedy_for(id: RuleId, culprit: Option<&str>, repaired: bool) -> &'static str {
     let fitting = match id {
         RuleId::CANONICAL_MISSING => canonical_missing::remedy(culprit, repaired),
+        RuleId::SITE_NOINDEX if culprit == Some(robots_unavailable::CULPRIT) => {
+            Some(robots_unavailable::REMEDY)
+        }
         RuleId::ORIGIN_REDIRECT_LOOP => culprit.and_then(origin_redirect_loop::remedy),
         RuleId::META_OUTSIDE_HEAD | RuleId::HEAD_CLOSED_EARLY => {
             culprit.and_then(meta_outside_head::remedy)

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::finding::{Finding, PageReport};
 use crate::layer::HtmlLayer;
 use crate::policy::Policy;
+use crate::privacy::mask;
 use crate::store::{Recorder, Settings};
 use crate::telemetry::{FindingLog, LogWriter, Metrics, Occasional, start_diagnostics};
 
@@ -71,9 +72,9 @@ impl Outputs {
         }
     }
 
-    /// A finding that does not come from checking the page.
+    /// A finding that does not come from checking the page. `page` is not yet masked.
     pub(super) fn finding(&self, site: &str, page: &str, finding: Finding) {
-        self.findings.log(page, &finding, 1);
+        self.findings.log(&mask(page), &finding, 1);
         if let Some(recorder) = &self.recorder {
             recorder.finding(site, page, finding);
         }

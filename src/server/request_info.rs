@@ -92,21 +92,30 @@ impl RequestInfo {
             _ => None,
         };
         if let Some(LoopSeen(finding)) = in_map.or_else(|| response.extensions_mut().remove()) {
-            outputs.finding(
-                site,
-                &mask(&policy.canonical(self.uri.path(), self.uri.query())),
-                finding,
-            );
+            outputs.finding(site, &policy.canonical(self.uri.path(), self.uri.query()), finding);
         }
         let Some(recorder) = &outputs.recorder else { return };
+        // A pattern for missing pages must not hide them from the owner.
+        let missed = response.extensions_mut().remove::<Missed>();
+        let stays_missing = missed.as_ref().is_some_and(|it| !it.has_own_row);
         let redirected = |to: Option<&str>, status: StatusCode, reason: &str| {
             let (from, referrer) = (&self.target().url(), text(self.referrer.as_ref()));
             let (status, referrer, dry_run) =
                 (status.as_u16(), referrer.as_deref(), self.is_dry_run);
-            let map_row = self.verdict.row();
+            let (map_row, is_get) = (self.verdict.row(), Target::navigates(&self.method));
             recorder.redirect(
                 policy,
-                Redirect { from, to, status, reason, map_row, referrer, dry_run },
+                Redirect {
+                    from,
+                    to,
+                    status,
+                    reason,
+                    map_row,
+                    referrer,
+                    dry_run,
+                    is_get,
+                    stays_missing,
+                },
             );
         };
         let answered = |url: &str, status: u16, location: Option<&str>, is_listed: bool| {
@@ -115,10 +124,8 @@ impl RequestInfo {
             let visitor = is_listed.then_some(visitor);
             recorder.answer(policy, Answer { url, status, location, visitor });
         };
-        // A pattern for missing pages must not hide them from the owner.
-        let missed = response.extensions_mut().remove::<Missed>();
         if let Some(missed) = missed.as_ref().filter(|_| self.method == Method::GET) {
-            let is_listed = self.is_dry_run || !missed.has_own_row;
+            let is_listed = self.is_dry_run || stays_missing;
             answered(&missed.url, missed.status.as_u16(), None, is_listed);
         }
         let status = response.status().as_u16();
@@ -130,16 +137,25 @@ impl RequestInfo {
             {
                 redirected(None, *status, "unknown_host");
             }
-            // canonry's own 502 says nothing about the page.
-            Verdict::Pass(_)
-                if self.method == Method::GET
-                    && self.error.is_none()
-                    && recorder.wants_answer(status, self.uri.path()) =>
-            {
-                let location = text(response.headers().get(LOCATION));
-                answered(&self.target().url(), status, location.as_deref(), true);
-            }
             _ => {}
+        }
+        let is_from_origin = match &self.verdict {
+            Verdict::Pass(_) | Verdict::Loop(_) => true,
+            Verdict::Redirect(_) | Verdict::Gone { .. } => self.is_dry_run,
+            Verdict::Foreign | Verdict::Reject { .. } => false,
+        };
+        // canonry's own 502 says nothing about the page.
+        if is_from_origin
+            && missed.is_none()
+            && self.method == Method::GET
+            && self.error.is_none()
+            && recorder.wants_answer(status, self.uri.path())
+        {
+            let location = text(response.headers().get(LOCATION));
+            // A request that the dry run would have redirected is in the list of redirects already.
+            let is_counted = matches!(self.verdict, Verdict::Redirect(_) | Verdict::Gone { .. })
+                && response.status().is_redirection();
+            answered(&self.target().url(), status, location.as_deref(), !is_counted);
         }
     }
 

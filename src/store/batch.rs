@@ -1,17 +1,18 @@
 //! What traffic has shown since the last commit, summed up per URL within a fixed memory budget.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::agents::AGENTS;
+use super::identity::{MAX_URL_BYTES, shorten};
+use super::meter::{Account, Full, Meter};
 use crate::finding::{Alternate, Finding, PageReport, Resource, Severity};
 use crate::policy::RowRef;
 use crate::rules::site::{is_gone, is_success};
 
-/// Longer URLs are stored cut short.
-pub(super) const MAX_URL_BYTES: usize = 2048;
 /// How many referrers are counted for one URL.
-pub(super) const MAX_REFERRERS: usize = 20;
+pub(super) const MAX_REFERRERS: usize = 50;
 /// Of a page with more hreflang links, none are kept.
 const MAX_ALTERNATES: usize = 100;
 /// How many findings one URL can gather, which bounds a culprit that changes with every view.
@@ -26,6 +27,11 @@ const ANSWER_BUDGET: usize = 768 * KIB;
 const SITEMAP_BUDGET: usize = 4096 * KIB;
 /// Past this, even a URL that is in the batch gains no finding.
 const HARD_LIMIT: usize = 3072 * KIB;
+/// Further room for pages that have an open finding. After a fix each may be visited only once, so
+/// a check that is dropped would leave its finding open.
+const RESERVE: usize = 16 * KIB * KIB;
+/// A batch whose URLs take this much is written without waiting for the next second.
+const WORTH_WRITING: usize = 256 * KIB;
 /// An entry's cost beyond its text, allowing for the slack of the table that holds it.
 const OVERHEAD: usize = 320;
 
@@ -45,13 +51,9 @@ pub(super) fn clip(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
-pub(super) fn clip_url(url: &str) -> &str {
-    clip(url, MAX_URL_BYTES)
-}
-
 /// A finding's culprit as it is stored: empty if there is none.
 pub(super) fn culprit_of(finding: &Finding) -> &str {
-    clip_url(finding.culprit().unwrap_or_default())
+    clip(finding.culprit().unwrap_or_default(), MAX_URL_BYTES)
 }
 
 /// One redirect that was sent, or that a dry run would have sent.
@@ -66,11 +68,21 @@ pub(crate) struct Redirect<'a> {
     pub(crate) map_row: Option<&'a RowRef>,
     pub(crate) referrer: Option<&'a str>,
     pub(crate) dry_run: bool,
+    /// Whether the request was a GET or a HEAD. Other methods may get another status and target.
+    pub(crate) is_get: bool,
+    /// Whether a pattern for missing pages caught the URL, which then stays in the not-found list.
+    pub(crate) stays_missing: bool,
 }
 
-/// The batch has no room for this.
-#[derive(Debug)]
-pub(super) struct Full;
+/// What the recorder works out about a URL before it locks the batch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct UrlId {
+    pub(super) hash: u64,
+    /// Tells a masked URL from others that look the same.
+    pub(super) tag: Option<u64>,
+    /// Whether the URL may have an open finding.
+    pub(super) may_be_faulty: bool,
+}
 
 /// Entries are keyed by a keyed hash of their URL, which the recorder computes outside its lock.
 #[derive(Default)]
@@ -79,9 +91,11 @@ pub(super) struct Batch {
     pub(super) redirects: HashMap<u64, Redirected>,
     pub(super) not_found: HashMap<u64, Missed>,
     pub(super) sitemaps: HashMap<u64, Sitemap>,
-    url_bytes: usize,
-    redirect_bytes: usize,
-    not_found_bytes: usize,
+    url_bytes: Meter,
+    reserve_bytes: Meter,
+    sitemap_bytes: Meter,
+    pub(super) redirect_bytes: Meter,
+    pub(super) not_found_bytes: Meter,
 }
 
 /// Everything that happened to one URL.
@@ -89,6 +103,9 @@ pub(super) struct Batch {
 pub(super) struct UrlActivity {
     pub(super) site: String,
     pub(super) url: String,
+    pub(super) tag: Option<u64>,
+    /// Whether its memory comes out of the [`RESERVE`].
+    is_in_reserve: bool,
     /// How often it was checked as a page.
     pub(super) views: i64,
     /// Its latest answer that counts at once: a success, a permanent redirect, 404 or 410.
@@ -138,6 +155,8 @@ pub(super) struct Hits {
     pub(super) count: i64,
     /// Each referrer, whether it is on the site itself, and its count.
     pub(super) referrers: Vec<(String, bool, i64)>,
+    /// Whether there were more referrers than that.
+    pub(super) has_more_referrers: bool,
 }
 
 pub(super) struct Redirected {
@@ -148,6 +167,8 @@ pub(super) struct Redirected {
     pub(super) reason: String,
     pub(super) map_row: Option<String>,
     pub(super) dry_run: bool,
+    pub(super) is_get: bool,
+    pub(super) stays_missing: bool,
     pub(super) hits: Hits,
 }
 
@@ -156,6 +177,7 @@ pub(super) struct Redirected {
 pub(super) struct Missed {
     pub(super) site: String,
     pub(super) url: String,
+    pub(super) tag: Option<u64>,
     pub(super) status: u16,
     pub(super) hits: Hits,
     /// Requests by each of [`AGENTS`].
@@ -177,7 +199,7 @@ pub(super) struct Sitemap {
     pub(super) url: String,
     /// The URLs of the pages that it lists, one a line.
     pub(super) listed: String,
-    /// False if it could not be read to its end, so that a URL's absence means nothing.
+    /// False if this may not be all that it lists, so that a URL's absence means nothing.
     pub(super) is_whole: bool,
 }
 
@@ -185,10 +207,18 @@ impl Sitemap {
     pub(super) fn of(site: &str, report: &PageReport) -> Self {
         Self {
             site: site.to_owned(),
-            url: clip_url(&report.page).to_owned(),
+            url: shorten(&report.page).into_owned(),
             listed: report.listed.iter().flat_map(|it| [it.delivered(), "\n"]).collect(),
-            is_whole: report.findings.is_empty(),
+            is_whole: report.findings.is_empty()
+                && !report.lists_more
+                // Its URL must not stand for other lists as well.
+                && !report.is_variant
+                && report.unmasked.is_none(),
         }
+    }
+
+    fn size(&self) -> usize {
+        8 * OVERHEAD + self.listed.len()
     }
 }
 
@@ -197,50 +227,54 @@ impl Batch {
         self.urls.len() + self.redirects.len() + self.not_found.len() + self.sitemaps.len()
     }
 
-    pub(super) fn page(&mut self, id: u64, site: &str, report: &PageReport) -> Result<(), Full> {
+    pub(super) fn is_worth_writing(&self) -> bool {
+        self.url_bytes.total() >= WORTH_WRITING
+    }
+
+    pub(super) fn page(&mut self, id: UrlId, site: &str, report: &PageReport) -> Result<(), Full> {
         let budget = budget(report.findings.iter().map(|it| it.severity).max());
-        let (activity, used) = self.activity(id, site, &report.page, budget)?;
+        let (activity, used) = &mut self.activity(id, site, &report.page, budget)?;
         activity.views += i64::from(report.kind == Resource::Page);
         // A variant may differ from its page, so it neither describes that page nor clears it.
         if !report.is_variant {
             activity.answered(200, None, used);
             if report.is_complete() {
-                activity.declare(report, used);
+                activity.declare(report, used)?;
             }
         }
         report.findings.iter().try_for_each(|finding| activity.sight(finding, Source::Page, used))
     }
 
-    pub(super) fn sitemap(&mut self, id: u64, sitemap: Sitemap) -> Result<(), Full> {
-        self.sitemaps.remove(&id);
-        let size = |it: &Sitemap| 8 * OVERHEAD + it.listed.len();
-        if self.sitemaps.values().map(size).sum::<usize>() >= SITEMAP_BUDGET {
-            return Err(Full);
-        }
-        self.sitemaps.insert(id, sitemap);
+    pub(super) fn sitemap(&mut self, id: UrlId, sitemap: Sitemap) -> Result<(), Full> {
+        let mut used = self.sitemap_bytes.account(&sitemap.site);
+        used.refund(self.sitemaps.remove(&id.hash).map_or(0, |earlier| earlier.size()));
+        used.admit(SITEMAP_BUDGET)?;
+        used.charge(sitemap.size());
+        self.sitemaps.insert(id.hash, sitemap);
         Ok(())
     }
 
     pub(super) fn finding(
         &mut self,
-        id: u64,
+        id: UrlId,
         site: &str,
         page: &str,
         finding: &Finding,
     ) -> Result<(), Full> {
-        let (activity, used) = self.activity(id, site, page, budget(Some(finding.severity)))?;
+        let (activity, used) =
+            &mut self.activity(id, site, page, budget(Some(finding.severity)))?;
         activity.sight(finding, Source::Exchange, used)
     }
 
     pub(super) fn answer(
         &mut self,
-        id: u64,
+        id: UrlId,
         site: &str,
         url: &str,
         status: u16,
         location: Option<&str>,
     ) -> Result<(), Full> {
-        let (activity, used) = self.activity(id, site, url, ANSWER_BUDGET)?;
+        let (activity, used) = &mut self.activity(id, site, url, ANSWER_BUDGET)?;
         activity.answered(status, location, used);
         Ok(())
     }
@@ -254,7 +288,7 @@ impl Batch {
     ) -> bool {
         let Some(entry) = self.redirects.get_mut(&id) else { return false };
         let referrer = referrer.map(|url| (url, is_internal));
-        entry.hits.add(referrer, &mut self.redirect_bytes, REDIRECT_BUDGET);
+        entry.hits.add(referrer, &mut self.redirect_bytes.account(&entry.site), REDIRECT_BUDGET);
         true
     }
 
@@ -266,12 +300,12 @@ impl Batch {
         new: &Redirect,
         is_internal: bool,
     ) -> Result<bool, Full> {
-        let used = &mut self.redirect_bytes;
+        let used = &mut self.redirect_bytes.account(site);
         let entry = match self.redirects.entry(id) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(_) if *used >= REDIRECT_BUDGET => return Err(Full),
             Entry::Vacant(entry) => {
-                *used += OVERHEAD;
+                used.admit(REDIRECT_BUDGET)?;
+                used.charge(OVERHEAD);
                 entry.insert(Redirected {
                     site: copy(site, used),
                     from: copy(new.from, used),
@@ -280,6 +314,8 @@ impl Batch {
                     reason: copy(new.reason, used),
                     map_row: new.map_row.map(|row| copy(&row.to_string(), used)),
                     dry_run: new.dry_run,
+                    is_get: new.is_get,
+                    stays_missing: new.stays_missing,
                     hits: Hits::default(),
                 })
             }
@@ -290,21 +326,22 @@ impl Batch {
 
     pub(super) fn not_found(
         &mut self,
-        id: u64,
+        id: UrlId,
         site: &str,
         url: &str,
         status: u16,
         asker: Asker<'_>,
     ) -> Result<(), Full> {
         let matters = asker.agent.is_some() || asker.referrer.is_some_and(|(_, is_own)| is_own);
-        let (budget, used) = (NOT_FOUND_BUDGET << u8::from(matters), &mut self.not_found_bytes);
-        let entry = match self.not_found.entry(id) {
+        let budget = NOT_FOUND_BUDGET << u8::from(matters);
+        let used = &mut self.not_found_bytes.account(site);
+        let entry = match self.not_found.entry(id.hash) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(_) if *used >= budget => return Err(Full),
             Entry::Vacant(entry) => {
-                *used += OVERHEAD;
+                used.admit(budget)?;
+                used.charge(OVERHEAD);
                 let (site, url) = (copy(site, used), copy(url, used));
-                entry.insert(Missed { site, url, ..Missed::default() })
+                entry.insert(Missed { site, url, tag: id.tag, ..Missed::default() })
             }
         };
         entry.status = status;
@@ -315,22 +352,35 @@ impl Batch {
         Ok(())
     }
 
-    /// The entry for a URL, and the counter to charge for what is added to it.
+    /// The entry for a URL, and the account to charge for what is added to it.
     fn activity(
         &mut self,
-        id: u64,
+        id: UrlId,
         site: &str,
         url: &str,
         budget: usize,
-    ) -> Result<(&mut UrlActivity, &mut usize), Full> {
-        let used = &mut self.url_bytes;
-        let activity = match self.urls.entry(id) {
+    ) -> Result<(&mut UrlActivity, Account<'_>), Full> {
+        let (entry, mut used) = (self.urls.entry(id.hash), self.url_bytes.account(site));
+        let is_in_reserve = match &entry {
+            Entry::Occupied(entry) => entry.get().is_in_reserve,
+            Entry::Vacant(_) => id.may_be_faulty && !used.has_room(budget),
+        };
+        if is_in_reserve {
+            used = self.reserve_bytes.account(site).with_least_budget(RESERVE);
+        }
+        let activity = match entry {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(_) if *used >= budget => return Err(Full),
             Entry::Vacant(entry) => {
-                *used += OVERHEAD;
-                let (site, url) = (copy(site, used), copy(url, used));
-                entry.insert(UrlActivity { site, url, ..UrlActivity::default() })
+                used.admit(budget)?;
+                used.charge(OVERHEAD);
+                let (site, url, tag) = (copy(site, &mut used), copy(url, &mut used), id.tag);
+                entry.insert(UrlActivity {
+                    site,
+                    url,
+                    tag,
+                    is_in_reserve,
+                    ..UrlActivity::default()
+                })
             }
         };
         Ok((activity, used))
@@ -338,15 +388,18 @@ impl Batch {
 }
 
 impl Hits {
-    fn add(&mut self, referrer: Option<(&str, bool)>, used: &mut usize, budget: usize) {
+    fn add(&mut self, referrer: Option<(&str, bool)>, used: &mut Account<'_>, budget: usize) {
         self.count += 1;
         let Some((url, is_own)) = referrer.filter(|(url, _)| !url.is_empty()) else { return };
         // Referrers from elsewhere leave room for the site's own.
-        let has_room = self.referrers.len() < MAX_REFERRERS << u8::from(is_own) && *used < budget;
-        match self.referrers.iter_mut().find(|(known, ..)| known == clip_url(url)) {
-            Some((.., count)) => *count += 1,
-            None if has_room => self.referrers.push((copy(url, used), is_own, 1)),
-            None => {}
+        let (url, is_full) =
+            (shorten(url), self.referrers.len() >= MAX_REFERRERS << u8::from(is_own));
+        if let Some((.., count)) = self.referrers.iter_mut().find(|(known, ..)| *known == url) {
+            *count += 1;
+        } else if is_full || used.admit(budget).is_err() {
+            self.has_more_referrers = true;
+        } else {
+            self.referrers.push((copy(&url, used), is_own, 1));
         }
     }
 }
@@ -357,7 +410,7 @@ impl UrlActivity {
         self.unsettled.as_ref().map(|(status, _)| status).or(self.firm.as_ref()).map(|it| it.code)
     }
 
-    fn answered(&mut self, code: u16, location: Option<&str>, used: &mut usize) {
+    fn answered(&mut self, code: u16, location: Option<&str>, used: &mut Account<'_>) {
         let status = if is_success(code) || is_gone(code) {
             self.unsettled = None;
             self.firm.get_or_insert_default()
@@ -371,7 +424,7 @@ impl UrlActivity {
         replace(&mut status.location, location.filter(|_| redirects), used);
     }
 
-    fn declare(&mut self, report: &PageReport, used: &mut usize) {
+    fn declare(&mut self, report: &PageReport, used: &mut Account<'_>) -> Result<(), Full> {
         let declared = self.declared.get_or_insert_default();
         declared.noindex = report.noindex;
         replace(&mut declared.canonical, report.canonical.as_deref(), used);
@@ -379,15 +432,20 @@ impl UrlActivity {
             let links = &report.alternates;
             let size =
                 |it: &Alternate| size_of::<Alternate>() + it.lang.len() + 2 * it.to.url.len();
-            let fits = report.kind == Resource::Page
+            let is_kept = report.kind == Resource::Page
                 && links.len() <= MAX_ALTERNATES
-                && links.iter().all(|link| size(link) <= 2 * MAX_URL_BYTES)
-                && *used < HARD_LIMIT;
-            *used += if fits { links.iter().map(size).sum() } else { 0 };
-            declared.alternates = fits.then(|| links.clone());
+                && links.iter().all(|link| size(link) <= 2 * MAX_URL_BYTES);
+            if is_kept && !links.is_empty() && !used.has_room(HARD_LIMIT) {
+                // Storing the check without its links would resolve the findings about them.
+                self.declared = None;
+                return Err(Full);
+            }
+            used.charge(if is_kept { links.iter().map(size).sum() } else { 0 });
+            declared.alternates = is_kept.then(|| links.clone());
         }
         self.was_indexable |= !report.noindex;
         self.forget_page_findings();
+        Ok(())
     }
 
     fn forget_page_findings(&mut self) {
@@ -396,8 +454,13 @@ impl UrlActivity {
         }
     }
 
-    fn sight(&mut self, finding: &Finding, source: Source, used: &mut usize) -> Result<(), Full> {
-        let has_room = *used < budget(Some(finding.severity));
+    fn sight(
+        &mut self,
+        finding: &Finding,
+        source: Source,
+        used: &mut Account<'_>,
+    ) -> Result<(), Full> {
+        let has_room = used.has_room(budget(Some(finding.severity)));
         let is_full = self.sightings.len() >= MAX_SIGHTINGS;
         let is_same = |it: &&mut Sighting| {
             it.finding.rule == finding.rule
@@ -408,18 +471,18 @@ impl UrlActivity {
                 known.count += 1;
                 known.current = true;
                 if has_room && known.finding != *finding {
-                    *used = (*used + size_of_finding(finding))
-                        .saturating_sub(size_of_finding(&known.finding));
+                    used.refund(size_of_finding(&known.finding));
+                    used.charge(size_of_finding(finding));
                     known.finding = finding.clone();
                 }
             }
-            None if is_full || *used >= HARD_LIMIT => {
+            None if is_full || !used.has_room(HARD_LIMIT) => {
                 // A complete check that lacked this finding would resolve its stored row.
                 self.declared = None;
                 return Err(Full);
             }
             None => {
-                *used += size_of_finding(finding);
+                used.charge(size_of_finding(finding));
                 let finding = finding.clone();
                 self.sightings.reserve_exact(1);
                 self.sightings.push(Sighting { finding, source, count: 1, current: true });
@@ -437,16 +500,17 @@ fn size_of_finding(finding: &Finding) -> usize {
         + excerpt.map_or(0, |it| it.before.len() + it.marked.len() + it.after.len())
 }
 
-fn copy(url: &str, used: &mut usize) -> String {
-    let url = clip_url(url);
-    *used += url.len();
-    url.to_owned()
+fn copy(url: &str, used: &mut Account<'_>) -> String {
+    let url = shorten(url);
+    used.charge(url.len());
+    url.into_owned()
 }
 
 /// Sets `slot`, without allocating when it already holds the value.
-fn replace(slot: &mut Option<String>, url: Option<&str>, used: &mut usize) {
-    if slot.as_deref() != url.map(clip_url) {
-        *used = used.saturating_sub(slot.as_ref().map_or(0, String::len));
-        *slot = url.map(|url| copy(url, used));
+fn replace(slot: &mut Option<String>, url: Option<&str>, used: &mut Account<'_>) {
+    let url: Option<Cow<'_, str>> = url.map(shorten);
+    if slot.as_deref() != url.as_deref() {
+        used.refund(slot.as_ref().map_or(0, String::len));
+        *slot = url.map(|url| copy(&url, used));
     }
 }

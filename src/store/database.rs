@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
@@ -14,10 +14,17 @@ use crate::finding::Severity;
 const APPLICATION_ID: i64 = 0x434E_5259;
 
 /// The format version is the number of these that were applied. Released ones never change.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 
 /// SQLite takes a file of one byte for an empty database, and would overwrite it.
 const SMALLEST_DATABASE: u64 = 512;
+
+/// As many symbolic links in a row as Linux follows.
+const MAX_LINKS: usize = 40;
 
 const WRITER_PATIENCE: Duration = Duration::from_millis(500);
 const READER_PATIENCE: Duration = Duration::from_secs(5);
@@ -86,9 +93,12 @@ pub(super) fn empty_log(connection: &Connection) -> bool {
     checkpoint().is_ok_and(|is_busy| !is_busy)
 }
 
-/// The path of the write-ahead log (`-wal`) or of its index (`-shm`).
+/// The path of a file that belongs to the database, such as its write-ahead log (`-wal`). If `path`
+/// is a symbolic link, that is beside the link's target, which need not exist yet.
 pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let target = iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last();
+    let mut name = target.unwrap_or_default().into_os_string();
     name.push(suffix);
     name.into()
 }

@@ -17,6 +17,8 @@ pub(crate) enum StoreError {
     Newer { found: i64, known: usize },
     #[error("another program has locked it")]
     Locked,
+    #[error("another program has been reading it for so long that its write-ahead log is full")]
+    LogIsFull,
     #[error("the disk is full")]
     Full,
     #[error("{0}")]

@@ -2,50 +2,61 @@
 
 use rusqlite::{Connection, Result, params_from_iter};
 
+use super::batch::MAX_REFERRERS;
+use super::ingest::USUAL_ENDING;
+
 /// For each table, how to read a replica's rows and how to add one to the merged database. Ids
 /// differ between replicas, so rows find their parents by URL. Excerpts, links and the outbox are not merged.
-const TABLES: [(&str, &str); 7] = [
+const TABLES: [(&str, &str); 8] = [
     (
-        "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical FROM pages",
-        "INSERT INTO pages (key, site, url, status, views, checked_at, last_seen, noindex, canonical)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+        "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical, first_seen
+         FROM pages",
+        "INSERT INTO pages (key, site, url, status, views, checked_at, last_seen, noindex, canonical,
+             first_seen)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
          ON CONFLICT DO UPDATE SET views = views + ?5, last_seen = max(last_seen, ?7),
-             status = iif(?7 > last_seen, ?4, status),
+             status = iif(?7 > last_seen, ?4, status), first_seen = min(first_seen, ?10),
              checked_at = coalesce(max(checked_at, ?6), checked_at, ?6)",
     ),
     (
-        "SELECT key, rule, severity, source, repaired, count, first_seen, findings.last_seen,
-             resolved_at, culprit, message
+        "SELECT key, rule, severity, source, repaired, count, findings.first_seen,
+             findings.last_seen, resolved_at, culprit, message, ending
          FROM findings JOIN pages ON pages.id = page",
         // The replica with the latest news, a sighting or a resolution, gives the state.
         "INSERT INTO findings (page, rule, severity, source, repaired, count, first_seen, last_seen,
-             resolved_at, culprit, message)
-         VALUES ((SELECT id FROM pages WHERE key = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             resolved_at, culprit, message, ending)
+         VALUES ((SELECT id FROM pages WHERE key = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
          ON CONFLICT DO UPDATE SET
              count = count + ?6, first_seen = min(first_seen, ?7), last_seen = max(last_seen, ?8),
              severity = iif(?8 > last_seen, ?3, severity), source = iif(?8 > last_seen, ?4, source),
              repaired = iif(?8 > last_seen, ?5, repaired),
              message = iif(?8 > last_seen, ?11, message),
+             ending = iif(coalesce(?9, ?8) > coalesce(resolved_at, last_seen), ?12, ending),
              resolved_at = iif(coalesce(?9, ?8) > coalesce(resolved_at, last_seen), ?9, resolved_at)",
     ),
     (
         "SELECT url, dry_run, site, location, status, reason, count, last_seen, target, map_row,
-             first_seen
+             first_seen, other_methods
          FROM redirects",
+        // The replica that saw it last describes it, unless only the other saw mostly GETs.
         "INSERT INTO redirects (url, dry_run, site, location, status, reason, count, last_seen,
-             target, map_row, first_seen)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             target, map_row, first_seen, other_methods)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
          ON CONFLICT DO UPDATE SET count = count + ?7, last_seen = max(last_seen, ?8),
-             location = iif(?8 > last_seen, ?4, location), status = iif(?8 > last_seen, ?5, status),
-             reason = iif(?8 > last_seen, ?6, reason), target = iif(?8 > last_seen, ?9, target),
-             map_row = iif(?8 > last_seen, ?10, map_row), first_seen = min(first_seen, ?11)",
+             first_seen = min(first_seen, ?11), other_methods = other_methods + ?12,
+             (location, status, reason, target, map_row) = (
+                 SELECT iif(wins, ?4, location), iif(wins, ?5, status), iif(wins, ?6, reason),
+                     iif(wins, ?9, target), iif(wins, ?10, map_row)
+                 FROM (SELECT (2 * ?12 <= ?7, ?8) > (2 * other_methods <= count, last_seen) AS wins))",
     ),
     (
-        "SELECT redirects.url, dry_run, referrers.url, internal, referrers.count, referrers.last_seen
+        "SELECT redirects.url, dry_run, referrers.url, internal, referrers.count, referrers.last_seen,
+             at_least
          FROM referrers JOIN redirects ON redirects.id = parent",
         "INSERT INTO referrers
-         VALUES ((SELECT id FROM redirects WHERE url = ?1 AND dry_run = ?2), ?3, ?4, ?5, 0, ?6)
-         ON CONFLICT DO UPDATE SET count = count + ?5, last_seen = max(last_seen, ?6)",
+         VALUES ((SELECT id FROM redirects WHERE url = ?1 AND dry_run = ?2), ?3, ?4, ?5, 0, ?6, ?7)
+         ON CONFLICT DO UPDATE SET count = count + ?5, last_seen = max(last_seen, ?6),
+             at_least = at_least OR ?7",
     ),
     (
         "SELECT key, site, url, status, count, first_seen, last_seen, importance, agents FROM not_found",
@@ -60,24 +71,27 @@ const TABLES: [(&str, &str); 7] = [
                  GROUP BY name))",
     ),
     (
-        "SELECT key, referrer.url, internal, referrer.count, referrer.last_seen
+        "SELECT key, referrer.url, internal, referrer.count, referrer.last_seen, at_least
          FROM not_found_referrers AS referrer JOIN not_found ON not_found.id = parent",
         "INSERT INTO not_found_referrers
-         VALUES ((SELECT id FROM not_found WHERE key = ?1), ?2, ?3, ?4, 0, ?5)
-         ON CONFLICT DO UPDATE SET count = count + ?4, last_seen = max(last_seen, ?5)",
+         VALUES ((SELECT id FROM not_found WHERE key = ?1), ?2, ?3, ?4, 0, ?5, ?6)
+         ON CONFLICT DO UPDATE SET count = count + ?4, last_seen = max(last_seen, ?5),
+             at_least = at_least OR ?6",
     ),
+    // What one replica has lost may be missing from any merged row.
+    ("SELECT list, site FROM losses", "INSERT OR IGNORE INTO losses VALUES (?, ?, -1)"),
     (
-        "SELECT site, rule, culprit, severity, opened_at, resolved_at, lapsed, blame, pages, examples,
+        "SELECT site, rule, culprit, severity, opened_at, resolved_at, ending, blame, pages, examples,
              message FROM incidents",
         // Incidents of one cause are the same if their times overlap.
-        "INSERT INTO incidents (id, site, rule, culprit, severity, opened_at, resolved_at, lapsed,
+        "INSERT INTO incidents (id, site, rule, culprit, severity, opened_at, resolved_at, ending,
              blame, pages, examples, message)
          VALUES ((SELECT id FROM incidents WHERE site = ?1 AND rule = ?2 AND culprit = ?3
                       AND opened_at <= coalesce(?6, opened_at) AND ?5 <= coalesce(resolved_at, ?5)
                   ORDER BY opened_at DESC),
              ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
          ON CONFLICT DO UPDATE SET severity = max(severity, ?4), opened_at = min(opened_at, ?5),
-             resolved_at = max(resolved_at, ?6), lapsed = lapsed AND ?7, pages = max(pages, ?9),
+             resolved_at = max(resolved_at, ?6), ending = min(ending, ?7), pages = max(pages, ?9),
              blame = iif(?8 ->> 'certain', ?8, coalesce(blame, ?8))",
     ),
 ];
@@ -100,8 +114,18 @@ pub(super) fn absorb(merged: &Connection, replica: &Connection) -> Result<()> {
 /// Resolves what one replica found on a page that another has since seen without it, and
 /// makes the incidents and the not-found list agree.
 pub(super) fn settle(merged: &Connection) -> Result<()> {
-    merged.execute_batch(
-        "UPDATE findings SET resolved_at = checked_at FROM pages
+    for table in ["referrers", "not_found_referrers"] {
+        // A replica whose list is full may have dropped a referrer that another has counted.
+        let sql = format!(
+            "UPDATE {table} SET at_least = 1
+             WHERE parent IN (SELECT parent FROM {table} GROUP BY parent HAVING count(*) >= ?)"
+        );
+        merged.execute(&sql, [MAX_REFERRERS as i64])?;
+    }
+    merged.execute_batch(&format!(
+        "UPDATE findings SET resolved_at = checked_at,
+             ending = iif(status IN (301, 308, 404, 410), status, 0)
+         FROM pages
          WHERE pages.id = page AND source = 0 AND resolved_at IS NULL
              AND checked_at > findings.last_seen;
 
@@ -112,12 +136,12 @@ pub(super) fn settle(merged: &Connection) -> Result<()> {
              ORDER BY opened_at DESC);
          UPDATE incidents SET resolved_at = NULL
          WHERE id IN (SELECT incident FROM findings WHERE resolved_at IS NULL);
-         UPDATE incidents SET resolved_at = coalesce(
+         UPDATE incidents SET ending = {USUAL_ENDING}, resolved_at = coalesce(
              (SELECT max(resolved_at) FROM findings WHERE incident = incidents.id), opened_at)
          WHERE resolved_at IS NULL
              AND NOT EXISTS (SELECT 1 FROM findings WHERE incident = incidents.id AND resolved_at IS NULL);
 
          DELETE FROM not_found WHERE EXISTS (SELECT 1 FROM pages WHERE key = not_found.key
              AND status BETWEEN 200 AND 399 AND last_seen > not_found.last_seen)",
-    )
+    ))
 }

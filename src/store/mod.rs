@@ -8,11 +8,14 @@ mod agents;
 mod batch;
 mod crawled;
 mod database;
+mod ending;
 mod error;
 mod file;
+mod identity;
 mod importance;
 mod ingest;
 mod merge;
+mod meter;
 mod outbox;
 mod query;
 mod recorder;
@@ -27,7 +30,9 @@ mod writer;
 pub(crate) use agents::{AGENTS, agent_named};
 pub(crate) use batch::Redirect;
 pub(crate) use crawled::Crawled;
+pub(crate) use ending::Ending;
 pub(crate) use error::StoreError;
+pub(crate) use ingest::RETENTION;
 pub(crate) use outbox::{Change, Event, Outbox, blocking};
 pub(crate) use query::{
     Filter, Incident, NotFound, Position, Reader, RedirectRow, RedirectTotal, Referrer, Row, State,

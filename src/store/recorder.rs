@@ -1,5 +1,6 @@
 //! The handle through which requests reach the store. Nothing here waits for the database.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
@@ -9,13 +10,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::batch::{Asker, Batch, Full, Redirect, Sitemap};
+use super::batch::{Asker, Batch, Redirect, Sitemap, UrlId};
+use super::identity::Tagger;
+use super::meter::Full;
 use super::settings::Settings;
 use super::writer::{Announce, Shared, Writer};
 use super::{agents, spelling};
 use crate::finding::{Finding, PageReport, Resource};
 use crate::normalize::location_key;
 use crate::policy::Policy;
+use crate::privacy::{Unmasked, mask};
 use crate::rules::site::{is_success, is_telling};
 
 /// How many faulty pages are remembered, so that seeing one again does not hurry the writer.
@@ -39,8 +43,8 @@ pub(crate) struct Visitor<'a> {
     pub(crate) user_agent: Option<&'a str>,
 }
 
-/// Records what traffic shows. A `site` is a policy's origin. Pages and findings come masked, and
-/// the URLs of requests are masked here.
+/// Records what traffic shows. A `site` is a policy's origin. Reports and findings come masked, and
+/// other URLs are masked here.
 #[derive(Clone)]
 pub(crate) struct Recorder(Arc<Handle>);
 
@@ -61,7 +65,7 @@ impl Recorder {
         settings: Settings,
         announce: Announce,
     ) -> Self {
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(Shared::new(Tagger::of(path)));
         shared.control().settings = Some(settings);
         let (wake, woken) = mpsc::sync_channel(1);
         let writer = Writer::new(path, max_pages, Arc::clone(&shared), announce);
@@ -86,24 +90,26 @@ impl Recorder {
 
     /// Records one check of a page, a sitemap or robots.txt. What it no longer finds is resolved.
     pub(crate) fn page(&self, site: &str, report: &PageReport) {
-        let id = self.0.hasher.hash_one(report.page.as_str());
-        self.add(|batch| batch.page(id, site, report));
+        let id = self.id(&report.page, report.unmasked.as_ref().map(Unmasked::reveal));
+        let is_worth_writing = self.add(|batch| batch.page(id, site, report));
         if report.kind == Resource::Sitemap {
             let sitemap = Sitemap::of(site, report);
             self.add(|batch| batch.sitemap(id, sitemap));
         }
-        if !report.findings.is_empty() {
-            self.hurry_if_new(id);
+        if is_worth_writing {
+            self.wake();
+        } else if !report.findings.is_empty() {
+            self.hurry_if_new(id.hash);
         }
     }
 
     /// Records a finding about the exchange with the origin, such as a loop. The check of the same
     /// response does not resolve it; a later response that comes without it does.
     pub(crate) fn finding(&self, site: &str, page: &str, finding: Finding) {
-        let id = self.0.hasher.hash_one(page);
-        self.0.shared.watch.add(page);
-        self.add(|batch| batch.finding(id, site, page, &finding));
-        self.hurry_if_new(id);
+        let (id, masked) = self.identify(page);
+        self.0.shared.watch.add_path_of(page);
+        self.add(|batch| batch.finding(id, site, &masked, &finding));
+        self.hurry_if_new(id.hash);
     }
 
     /// Whether [`answer`](Self::answer) has a use for this status on this path. Few successes
@@ -117,29 +123,46 @@ impl Recorder {
         if !is_telling(status) {
             return;
         }
-        let (site, url) = (policy.origin(), spelling::untracked(policy, asked));
+        let (site, untracked) = (policy.origin(), spelling::untracked(policy, asked));
+        let (id, url) = self.identify(&untracked);
         let target = location.map(|location| location_key(asked, location));
-        let location = target.as_deref().map(|it| spelling::untracked(policy, it));
-        let id = self.0.hasher.hash_one(&*url);
+        let location =
+            target.as_deref().map(|it| spelling::masked(spelling::untracked(policy, it)));
         if !is_success(status) {
-            self.0.shared.watch.add(&url);
+            self.0.shared.watch.add_path_of(asked);
         }
-        self.add(|batch| batch.answer(id, site, &url, status, location.as_deref()));
+        let is_worth_writing =
+            self.add(|batch| batch.answer(id, site, &url, status, location.as_deref()));
+        // A scanner's flood is not worth the writer's time.
+        if is_worth_writing && id.may_be_faulty {
+            self.wake();
+        }
 
         let Some(Visitor { referrer, user_agent }) = visitor else { return };
         if matches!(status, 404 | 410) {
             // A scanner may send the URL itself as its referrer, which is no link.
-            let referrer =
-                referrer.filter(|it| *it != asked).map(|it| spelling::untracked(policy, it));
+            let referrer = referrer
+                .filter(|it| *it != asked)
+                .map(|it| spelling::masked(spelling::untracked(policy, it)));
             let referrer = referrer.as_deref().map(|it| (it, spelling::is_own(policy, it)));
             let asker = Asker { referrer, agent: user_agent.and_then(agents::claimed_by) };
             self.add(|batch| batch.not_found(id, site, &url, status, asker));
         } else if matches!(status, 301 | 308) && target.is_some() {
             let (from, to, reason) = (asked, target.as_deref(), "origin");
-            let (map_row, dry_run) = (None, false);
+            let (map_row, dry_run, is_get, stays_missing) = (None, false, true, false);
             self.redirect(
                 policy,
-                Redirect { from, to, status, reason, map_row, referrer, dry_run },
+                Redirect {
+                    from,
+                    to,
+                    status,
+                    reason,
+                    map_row,
+                    referrer,
+                    dry_run,
+                    is_get,
+                    stays_missing,
+                },
             );
         }
     }
@@ -147,8 +170,8 @@ impl Recorder {
     /// Counts one redirect and its referrer.
     pub(crate) fn redirect(&self, policy: &Policy, sent: Redirect<'_>) {
         let from = spelling::redirected(policy, sent.from);
-        let id = self.0.hasher.hash_one(&*from) ^ u64::from(sent.dry_run);
-        let referrer = sent.referrer.map(|it| spelling::untracked(policy, it));
+        let id = self.0.hasher.hash_one((&*from, sent.dry_run, sent.is_get));
+        let referrer = sent.referrer.map(|it| spelling::masked(spelling::untracked(policy, it)));
         let is_internal = sent.referrer.is_some_and(|it| spelling::is_own(policy, it));
         if self.0.shared.batch().redirect_again(id, referrer.as_deref(), is_internal) {
             return;
@@ -160,7 +183,10 @@ impl Recorder {
             Redirect { from: &from, to: to.as_deref(), referrer: referrer.as_deref(), ..sent };
         self.add(|batch| {
             let is_first = batch.redirect(id, policy.origin(), &counted, is_internal)?;
-            counted.to.filter(|_| is_first).inspect(|target| self.0.shared.watch.add(target));
+            counted
+                .to
+                .filter(|_| is_first)
+                .inspect(|target| self.0.shared.watch.add_path_of(target));
             Ok(())
         });
     }
@@ -196,10 +222,25 @@ impl Recorder {
         }
     }
 
-    fn add(&self, add: impl FnOnce(&mut Batch) -> Result<(), Full>) {
-        if add(&mut self.0.shared.batch()).is_err() {
+    /// Masks a URL.
+    fn identify<'a>(&self, url: &'a str) -> (UrlId, Cow<'a, str>) {
+        let masked = mask(url);
+        (self.id(&masked, (masked != url).then_some(url)), masked)
+    }
+
+    fn id(&self, url: &str, unmasked: Option<&str>) -> UrlId {
+        let Handle { shared, hasher, .. } = &*self.0;
+        let tag = unmasked.map(|url| shared.tagger.tag(url));
+        UrlId { hash: hasher.hash_one((url, tag)), tag, may_be_faulty: shared.faulty.may_hold(url) }
+    }
+
+    /// Returns whether the batch is now large enough to be written at once.
+    fn add(&self, add: impl FnOnce(&mut Batch) -> Result<(), Full>) -> bool {
+        let mut batch = self.0.shared.batch();
+        if add(&mut batch).is_err() {
             self.0.shared.dropped.fetch_add(1, Relaxed);
         }
+        batch.is_worth_writing()
     }
 
     fn hurry_if_new(&self, id: u64) {

@@ -6,12 +6,12 @@ use crate::normalize::{path_of, query};
 use crate::policy::{Policy, Settings, is_tracker};
 use crate::privacy::mask;
 
-/// Without tracking parameters. Other ignored parameters stay, since they may change the answer.
+/// Without tracking parameters, and not yet [`masked`]. Other ignored parameters stay, since they may change the answer.
 pub(super) fn untracked<'a>(policy: &Policy, url: &'a str) -> Cow<'a, str> {
-    masked(edit_query(policy, url, |settings, piece| {
+    edit_query(policy, url, |settings, piece| {
         let name = query::name(piece);
         (!(is_tracker(&name) && settings.ignores(&name))).then_some(piece.into())
-    }))
+    })
 }
 
 /// One side of a redirect, without ignored parameters, and not yet [`masked`]. One that the policy

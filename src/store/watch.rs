@@ -1,7 +1,6 @@
-//! Which paths are worth recording when they answer well.
+//! A set of paths or URLs that requests can consult without a lock or an allocation.
 //!
-//! A success matters only where it ends a failure or shows that a redirect's target works. This
-//! set tells without a lock or an allocation. It may answer yes wrongly, which costs only time.
+//! It may answer yes wrongly, so it only decides what is worth the time and memory to record.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,13 +18,17 @@ impl Default for Watch {
 }
 
 impl Watch {
-    pub(super) fn add(&self, url: &str) {
-        let (word, bit) = self.place(path_of(url));
+    pub(super) fn add_path_of(&self, url: &str) {
+        self.add(path_of(url));
+    }
+
+    pub(super) fn add(&self, text: &str) {
+        let (word, bit) = self.place(text);
         word.fetch_or(bit, Relaxed);
     }
 
-    pub(super) fn may_hold(&self, path: &str) -> bool {
-        let (word, bit) = self.place(path);
+    pub(super) fn may_hold(&self, text: &str) -> bool {
+        let (word, bit) = self.place(text);
         word.load(Relaxed) & bit != 0
     }
 
@@ -34,9 +37,9 @@ impl Watch {
     }
 
     /// FNV-1a, without regard to case, since the hex digits of escapes vary in it.
-    fn place(&self, path: &str) -> (&AtomicU64, u64) {
+    fn place(&self, text: &str) -> (&AtomicU64, u64) {
         let step = |hash: u32, byte: u8| (hash ^ u32::from(byte | 0x20)).wrapping_mul(0x0100_0193);
-        let hash = path.bytes().fold(0x811C_9DC5, step) as usize;
+        let hash = text.bytes().fold(0x811C_9DC5, step) as usize;
         (&self.0[(hash >> 6) % WORDS], 1 << (hash & 63))
     }
 }

@@ -15,6 +15,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::batch::{Batch, Sitemap};
 use super::error::StoreError;
 use super::file::File;
+use super::identity::Tagger;
 use super::ingest::Ingest;
 use super::settings::Settings;
 use super::timestamp::Timestamp;
@@ -28,6 +29,8 @@ const REST: Duration = Duration::from_millis(50);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 /// How many sitemaps are remembered, so that an unchanged one is not written again.
 const MAX_DIGESTS: usize = 10_000;
+/// After this many additions the set of faulty pages is read anew, since it never forgets one.
+const MAX_NOTED: usize = 100_000;
 
 /// Is told of findings about several URLs: the page, the finding and how often it was seen.
 pub(crate) type Announce = Box<dyn Fn(&str, &Finding, u64) + Send>;
@@ -39,7 +42,11 @@ pub(super) struct Shared {
     control: Mutex<Control>,
     pub(super) dropped: AtomicU64,
     pub(super) closing: AtomicBool,
+    /// The paths whose next success matters: it ends a failure, or shows that a redirect's target works.
     pub(super) watch: Watch,
+    /// The URLs that have an open finding.
+    pub(super) faulty: Watch,
+    pub(super) tagger: Tagger,
 }
 
 #[derive(Default)]
@@ -53,6 +60,10 @@ pub(super) struct Control {
 }
 
 impl Shared {
+    pub(super) fn new(tagger: Tagger) -> Self {
+        Self { tagger, ..Self::default() }
+    }
+
     pub(super) fn batch(&self) -> MutexGuard<'_, Batch> {
         self.batch.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -75,6 +86,8 @@ pub(super) struct Writer {
     /// The hash of what each sitemap listed, since the last expiry.
     digests: HashMap<u64, u64>,
     hasher: RandomState,
+    /// How many URLs were added to the set of faulty pages since it was read.
+    noted: usize,
     /// A batch that could not be written yet, and when it was taken.
     held: Option<(Batch, Timestamp)>,
     /// The file as it was when it proved unusable. It is left alone until it changes.
@@ -99,6 +112,7 @@ impl Writer {
             expired_at: Timestamp::default(),
             digests: HashMap::new(),
             hasher: RandomState::new(),
+            noted: 0,
             held: None,
             unusable: None,
         }
@@ -176,6 +190,10 @@ impl Writer {
             if !activity.last_status().is_some_and(is_success) {
                 self.digests.remove(id);
             }
+            if !activity.sightings.is_empty() {
+                self.shared.faulty.add(&activity.url);
+                self.noted += 1;
+            }
         }
         batch.sitemaps.retain(|id, it| self.digests.get(id) != Some(&digest(it)));
         if batch.len() == 0 && !upkeep_is_due {
@@ -185,16 +203,22 @@ impl Writer {
         let db = self.file.open()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut ingest = Ingest::new(&db, &self.settings, self.max_pages, at, self.started);
         if self.is_unconfigured {
-            ingest.reconfigure()?;
+            ingest.reconfigure(&self.shared.tagger)?;
         }
         ingest.batch(batch)?;
         if upkeep_is_due {
             ingest.expire()?;
             self.shared.watch.replace(&read_watch(&db)?);
             // The replacement lacks what requests have added since this batch was taken.
-            self.shared.batch().urls.values().for_each(|it| self.shared.watch.add(&it.url));
+            self.shared.batch().urls.values().for_each(|it| self.shared.watch.add_path_of(&it.url));
         }
         let found = ingest.found;
+        found.iter().for_each(|(page, ..)| self.shared.faulty.add(page));
+        self.noted += found.len();
+        if upkeep_is_due || self.noted > MAX_NOTED {
+            self.shared.faulty.replace(&read_faulty(&db)?);
+            self.noted = 0;
+        }
         db.commit()?;
 
         if upkeep_is_due {
@@ -214,9 +238,19 @@ fn read_watch(db: &Connection) -> rusqlite::Result<Watch> {
         UNION ALL SELECT url FROM not_found
         UNION ALL SELECT target FROM redirects
             WHERE target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM pages WHERE key = target)";
+    read_set(db, sql, Watch::add_path_of)
+}
+
+fn read_faulty(db: &Connection) -> rusqlite::Result<Watch> {
+    let sql =
+        "SELECT url FROM pages WHERE id IN (SELECT page FROM findings WHERE resolved_at IS NULL)";
+    read_set(db, sql, Watch::add)
+}
+
+fn read_set(db: &Connection, sql: &str, add: fn(&Watch, &str)) -> rusqlite::Result<Watch> {
     let watch = Watch::default();
     for url in db.prepare(sql)?.query_map([], |row| row.get::<_, String>(0))? {
-        watch.add(&url?);
+        add(&watch, &url?);
     }
     Ok(watch)
 }

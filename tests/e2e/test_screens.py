@@ -182,7 +182,9 @@ def test_summary_and_remedies_of_6000_findings_print_on_two_sheets(
                 [n, url, SITE, url, now],
             )
             db.execute(
-                "INSERT INTO findings VALUES (?, ?, ?, 3, 0, 0, 1, ?, ?, NULL, ?, 'wrong', ?)",
+                "INSERT INTO findings (id, page, rule, severity, source, repaired, count,"
+                " first_seen, last_seen, resolved_at, culprit, message, incident)"
+                " VALUES (?, ?, ?, 3, 0, 0, 1, ?, ?, NULL, ?, 'wrong', ?)",
                 [n, n, rule, now, now, culprit, incident],
             )
     file, pdf = tmp_path / "report.html", tmp_path / "report.pdf"

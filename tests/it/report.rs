@@ -1,6 +1,8 @@
 //! What traffic leaves in the findings database, and how `report` shows it.
 
 use std::fs;
+use std::io::Read;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -181,6 +183,52 @@ fn a_dry_run_lists_what_it_would_have_done_and_who_links_there() {
         (&rows[0]["dry_run"], &rows[0]["referrers"][0]["internal"]),
         (&true.into(), &true.into())
     );
+}
+
+#[test]
+fn a_dry_run_lists_every_url_that_the_origin_did_not_find() {
+    let origin = Origin::new(|_| not_found());
+    let mut proxy = Proxy::start(&origin, &format!("{STORED}\nredirect.dry_run = true"));
+    let lost = ["/bare", "/lost/", "http://example.test/alias/"];
+    lost.iter().for_each(|url| assert_eq!(proxy.get(url).status(), 404));
+    proxy.stop();
+    let rows = report(&proxy, "--not-found --format json").json();
+    let mut listed = Vec::from_iter(rows.iter().map(|row| short(&row["url"])));
+    listed.sort();
+    assert_eq!(listed, lost);
+}
+
+#[test]
+fn one_post_does_not_change_a_redirects_status() {
+    let mut proxy = Proxy::start(&origin(), STORED);
+    let statuses = ["POST", "GET", "GET"]
+        .map(|method| proxy.request(method, "http://example.test/a/", "").status());
+    assert_eq!(statuses, [308, 301, 301]);
+    proxy.stop();
+    let rows = report(&proxy, "--redirects --format json").json();
+    assert_eq!((&rows[0]["status"], &rows[0]["count"]), (&301.into(), &3.into()));
+}
+
+#[test]
+fn a_report_that_is_read_slowly_does_not_hold_the_database() {
+    let proxy = after("", &(0..400).map(|n| format!("/pixel-{n}/ ")).collect::<String>());
+    let mut report = Command::new(env!("CARGO_BIN_EXE_canonry"))
+        .args(["report", "--format", "json"])
+        .current_dir(proxy.folder())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut pipe = report.stdout.take().unwrap();
+    pipe.read_exact(&mut [0]).unwrap();
+
+    let writer = rusqlite::Connection::open(proxy.folder().join("canonry.db")).unwrap();
+    writer.execute_batch("UPDATE findings SET count = count + 1").unwrap();
+    let is_held =
+        writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    let mut rest = String::new();
+    pipe.read_to_string(&mut rest).unwrap();
+    assert_eq!((is_held.unwrap(), rest.lines().count()), (false, 400));
+    assert_eq!(report.wait().unwrap().code(), Some(1));
 }
 
 #[test]

@@ -111,6 +111,87 @@ fn a_listed_url_must_be_indexable_and_must_not_redirect() {
 }
 
 #[test]
+fn a_finding_follows_its_url_to_the_end_of_a_long_sitemap() {
+    let site = Site::new();
+    site.visit("/hidden/", with_head("/hidden/", NOINDEX));
+    site.visit("/sitemap.xml", sitemap("/hidden/"));
+    site.expect(&["/hidden/ SITEMAP-NOT-CANONICAL"]);
+    let others: String = (0..30_000).map(|n| format!("/an-ordinary-post-{n}/ ")).collect();
+    site.visit("/sitemap.xml", sitemap(&format!("{others}/hidden/ /bare")));
+    site.expect(&["/bare SITEMAP-REDIRECTS", "/hidden/ SITEMAP-NOT-CANONICAL"]);
+    site.visit("/sitemap.xml", sitemap(&format!("{others}/bare")));
+    site.expect(&["/bare SITEMAP-REDIRECTS"]);
+}
+
+#[test]
+fn a_robots_txt_that_keeps_failing_is_reported_until_it_answers() {
+    let site = Site::new();
+    (0..20).for_each(|_| site.visit("/robots.txt", reply(503, "", "")));
+    site.expect(&["/robots.txt SITE-NOINDEX"]);
+    assert!(run(site.proxy.folder(), "report").stdout.contains("Make /robots.txt answer 200"));
+    site.visit("/robots.txt", reply(200, "content-type: text/plain", "User-agent: *\nDisallow:"));
+    site.expect(&[]);
+}
+
+#[test]
+fn a_sound_page_does_not_resolve_one_that_looks_the_same_when_masked() {
+    let site = Site::new();
+    let broken = "/ticket/550e8400-e29b-41d4-a716-446655440000/";
+    let sound = "/ticket/6ba7b810-9dad-11d1-80b4-00c04fd430c8/";
+    site.visit(broken, page("", "", ""));
+    site.visit(sound, clean(sound, ""));
+    site.visit("/bare/", page("", "", ""));
+    site.expect(&["/bare/ CANONICAL-MISSING", "/ticket/***/ CANONICAL-MISSING"]);
+    site.visit(broken, clean(broken, ""));
+    site.expect(&["/bare/ CANONICAL-MISSING"]);
+}
+
+#[test]
+fn a_finding_on_a_deleted_page_ends_and_every_report_says_why() {
+    let site = Site::new();
+    site.visit("/a/", page("", "", ""));
+    site.expect(&["/a/ CANONICAL-MISSING"]);
+    site.visit("/a/", not_found());
+    site.expect(&[]);
+    for flags in ["--all", "--all --incidents"] {
+        assert_eq!(site.report(flags)[0]["ended"], "answers 404");
+        for format in ["table", "csv", "html"] {
+            let shown =
+                run(site.proxy.folder(), &format!("report {flags} --format {format}")).stdout;
+            assert!(shown.contains("answers 404") && !shown.contains("fixed <time"), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn the_html_report_of_a_past_period_shows_what_was_open_then() {
+    let site = Site::new();
+    site.visit("/a/", page("", "", ""));
+    site.visit("/a/", clean("/a/", ""));
+    eventually("the fix", || site.report("--resolved").len() == 1);
+    let database = rusqlite::Connection::open(site.proxy.folder().join("canonry.db")).unwrap();
+    // It now lasted from 20 days ago until 10 days ago.
+    let backdate = "
+        UPDATE pages SET first_seen = first_seen - 30 * 86400000;
+        UPDATE findings SET first_seen = first_seen - 20 * 86400000, resolved_at = resolved_at - 10 * 86400000;
+        UPDATE incidents SET opened_at = opened_at - 20 * 86400000, resolved_at = resolved_at - 10 * 86400000";
+    database.execute_batch(backdate).unwrap();
+    for (period, verdict, has_remedy) in [
+        ("--since 18d --until 15d", "1 problem was open, and none was serious.", true),
+        ("--since 25d --until 5d", "1 problem was open during the period", false),
+        ("--since 28d --until 25d", "No problem was open during the period.", false),
+        ("--since 50d --until 40d", "canonry has no records of this period.", false),
+    ] {
+        let html = run(site.proxy.folder(), &format!("report --format html {period}")).stdout;
+        assert_eq!(
+            (html.contains(verdict), html.contains("What to do")),
+            (true, has_remedy),
+            "{period}"
+        );
+    }
+}
+
+#[test]
 fn a_site_that_turns_noindex_is_reported_until_it_turns_back() {
     let site = Site::new();
     let visit_all = |head| ["/", "/a/"].map(|path| site.visit(path, with_head(path, head)));
@@ -177,6 +258,22 @@ fn the_suggested_rows_load_and_move_their_urls_from_one_list_to_the_other() {
         let row = site.report(&format!("--redirects --search {from}")).remove(0);
         assert!(short(&row["map_row"]).ends_with(&format!("moves.csv:{line}")), "{row}");
         assert_eq!(row["target_status"].as_u64(), status, "{row}");
+    }
+}
+
+#[test]
+fn a_url_that_a_pattern_for_missing_pages_catches_stays_in_the_not_found_list() {
+    let site = Site::new();
+    site.load_map("from,to,status,when\n/shop/*,/,302,missing\n/own/,/,302,missing\n");
+    for count in 1..=2 {
+        ["/own/", "/shop/hat/"]
+            .iter()
+            .for_each(|path| assert_eq!(site.proxy.get(path).status(), 302));
+        eventually("the redirect", || {
+            site.report("--redirects --search hat").iter().any(|it| it["count"] == count)
+        });
+        let [row] = &site.report("--not-found")[..] else { panic!("not one row") };
+        assert_eq!((short(&row["url"]), &row["count"]), ("/shop/hat/".into(), &count.into()));
     }
 }
 

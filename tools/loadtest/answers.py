@@ -46,7 +46,8 @@ SELECT id, hex(zeroblob(60)), culprit, hex(zeroblob(60)), 1 FROM findings WHERE 
 INSERT INTO redirects (url, dry_run, site, location, status, reason, count, last_seen)
 SELECT rtrim(url, '/'), 0, site, url, 301, 'trailing_slash', views, :now FROM pages
 WHERE id % 10 = 0;
-INSERT INTO referrers SELECT id, site || '/', 1, count, 0, last_seen FROM redirects
+INSERT INTO referrers (parent, url, internal, count, inherited, last_seen)
+SELECT id, site || '/', 1, count, 0, last_seen FROM redirects
 """
 
 

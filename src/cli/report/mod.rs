@@ -4,7 +4,7 @@ mod args;
 mod print;
 
 use std::fs;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -18,6 +18,8 @@ use crate::store::{Filter, Reader, Settings, State};
 
 const DEFAULT_CONFIG: &str = "canonry.toml";
 const DEFAULT_DATABASE: &str = "canonry.db";
+/// A longer report waits in a temporary file until it is printed.
+const MAX_IN_MEMORY: usize = 4 << 20;
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     ensure!(args.format != Format::Map || args.not_found, "--format map needs --not-found");
@@ -42,13 +44,24 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         )?;
         reader = open(&databases)?;
     }
-    let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-    match print::print(&args, &reader, &filter, &settings, out) {
-        Ok(Some(worst)) if !args.ignored && args.fail_on.covers(worst) => Ok(Exit::Findings),
-        Ok(_) => Ok(Exit::Clean),
-        Err(ReportError::Output(error)) => Err(error.into()),
-        Err(ReportError::Store(error)) => Err(error).with_context(unreadable),
-    }
+    // The proxy cannot empty its write-ahead log while the database is being read. So the report is
+    // finished before any of it goes to a pager or a pipe, which may take its time.
+    let mut report = tempfile::spooled_tempfile(MAX_IN_MEMORY);
+    let out = BufWriter::with_capacity(64 << 10, &mut report);
+    let worst = match print::print(&args, &reader, &filter, &settings, out) {
+        Ok(worst) => worst,
+        Err(ReportError::Output(error)) => {
+            return Err(error).context("cannot write the report to a temporary file; set TMPDIR");
+        }
+        Err(ReportError::Store(error)) => return Err(error).with_context(unreadable),
+    };
+    drop(reader);
+    report.rewind()?;
+    let mut stdout = io::stdout().lock();
+    io::copy(&mut report, &mut stdout)?;
+    stdout.flush()?;
+    let fails = worst.is_some_and(|worst| !args.ignored && args.fail_on.covers(worst));
+    Ok(if fails { Exit::Findings } else { Exit::Clean })
 }
 
 fn filter(args: &Args, settings: &Settings, sites: Vec<String>) -> anyhow::Result<Filter> {

@@ -11,6 +11,7 @@ pub(super) mod noindex_appeared;
 pub(crate) mod origin_redirect_loop;
 pub(super) mod redirect_chain;
 pub(super) mod relations;
+pub(crate) mod robots_unavailable;
 pub(super) mod route;
 pub(super) mod seen;
 pub(super) mod sitemap_not_canonical;

@@ -6,9 +6,11 @@ use super::transaction::Ingest;
 use crate::finding::PageReport;
 use crate::normalize::key;
 use crate::store::batch::{Batch, Source};
+use crate::store::ending::Ending;
 
 impl Ingest<'_> {
     pub(in crate::store) fn batch(&mut self, batch: &Batch) -> Result<()> {
+        self.ending = Ending::Fixed;
         // First, so that a target that answers in this same batch is worth a row.
         self.count_redirects(batch)?;
         // Every page's row before any finding, so that a page and its target find each other.
@@ -32,7 +34,7 @@ impl Ingest<'_> {
             }
         }
         self.count_not_found(batch)?;
-        self.close_fixed_incidents()?;
+        self.close_ended_incidents()?;
         if self.grew { self.enforce_caps() } else { Ok(()) }
     }
 
@@ -45,6 +47,6 @@ impl Ingest<'_> {
     ) -> Result<()> {
         let page = self.page_row(site, &key(&report.page), &report.page)?;
         self.execute("UPDATE pages SET views = views + ? WHERE id = ?", (is_page, page.id))?;
-        report.findings.iter().try_for_each(|it| self.store(&page, it, Source::Page, 1, true))
+        report.findings.iter().try_for_each(|it| self.store(&page, it, Source::Page, 1, None))
     }
 }

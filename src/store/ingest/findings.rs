@@ -9,6 +9,7 @@ use super::transaction::{Ingest, Page};
 use crate::finding::Finding;
 use crate::store::batch::{Sighting, Source, UrlActivity, clip, culprit_of};
 use crate::store::database::Level;
+use crate::store::ending::Ending;
 use crate::store::timestamp::Timestamp;
 
 /// A loop and the page check of the same response may be written in different batches. So a check
@@ -40,7 +41,7 @@ impl Ingest<'_> {
         activity: &UrlActivity,
         update: &Update,
     ) -> Result<()> {
-        let Update { page, is_new, is_gone, .. } = update;
+        let Update { page, is_new, is_gone, ending, .. } = update;
         let holds = |it: &Sighting| it.current && !(*is_gone && it.source == Source::Page);
         let is_confirmed =
             |open: &Open| activity.sightings.iter().any(|it| holds(it) && open.is(&it.finding));
@@ -52,20 +53,23 @@ impl Ingest<'_> {
                 {
                     continue;
                 }
-                self.resolve(fixed.id)?;
-                self.resolve_variants(page, fixed)?;
+                self.resolve(fixed.id, *ending)?;
+                self.resolve_variants(page, fixed, *ending)?;
             }
         }
         if !is_new && activity.last_status().is_some_and(|status| status < 500) {
             let another_response = self.now.minus(SAME_RESPONSE).max(self.started);
+            // A redirect that no longer loops is what the fix of a loop looks like.
+            let ending =
+                if matches!(ending, Ending::Gone(400..)) { *ending } else { Ending::Fixed };
             for open in self.open(page, Source::Exchange)? {
                 if open.last_seen < another_response && !is_confirmed(&open) {
-                    self.resolve(open.id)?;
+                    self.resolve(open.id, ending)?;
                 }
             }
         }
         for it in &activity.sightings {
-            self.store(page, &it.finding, it.source, it.count, holds(it))?;
+            self.store(page, &it.finding, it.source, it.count, (!holds(it)).then_some(*ending))?;
         }
         Ok(())
     }
@@ -79,15 +83,15 @@ impl Ingest<'_> {
             .collect())
     }
 
-    pub(super) fn resolve(&mut self, finding: i64) -> Result<()> {
-        let sql = "UPDATE findings SET resolved_at = ? WHERE id = ? RETURNING incident";
-        let row: Option<(Option<i64>,)> = self.one(sql, (self.now, finding))?;
+    pub(super) fn resolve(&mut self, finding: i64, ending: Ending) -> Result<()> {
+        let sql = "UPDATE findings SET resolved_at = ?, ending = ? WHERE id = ? RETURNING incident";
+        let row: Option<(Option<i64>,)> = self.one(sql, (self.now, ending, finding))?;
         self.may_have_ended.extend(row.and_then(|(incident,)| incident));
         Ok(())
     }
 
     /// Resolves the same fault on `page?ref=…` and the like, which nobody may ever ask for again.
-    fn resolve_variants(&mut self, page: &Page, fixed: &Open) -> Result<()> {
+    fn resolve_variants(&mut self, page: &Page, fixed: &Open, ending: Ending) -> Result<()> {
         // `@` is the character after `?`, so this range is every key that starts with `page?`.
         let sql =
             "SELECT findings.id, pages.id, url FROM pages CROSS JOIN findings ON page = pages.id
@@ -97,21 +101,21 @@ impl Ingest<'_> {
             self.all(sql, params![page.key, fixed.rule, fixed.culprit, self.now])?;
         for (finding, variant, url) in variants {
             if !self.settings.selects_content(&page.site, &url) {
-                self.resolve(finding)?;
+                self.resolve(finding, ending)?;
                 self.weigh(variant)?;
             }
         }
         Ok(())
     }
 
-    /// Counts `count` more sightings of a finding, and leaves it open or resolved.
+    /// Counts `count` more sightings of a finding, and leaves it open unless it has an `ending`.
     pub(super) fn store(
         &mut self,
         page: &Page,
         new: &Finding,
         source: Source,
         count: i64,
-        is_open: bool,
+        ending: Option<Ending>,
     ) -> Result<()> {
         let (rule, culprit) = (new.rule.name(), culprit_of(new));
         let is_ignored = self.settings.ignores.covers(&page.url, new);
@@ -120,15 +124,15 @@ impl Ingest<'_> {
         if let Some(guess) = &new.blame {
             self.guess_blame(incident, guess)?;
         }
-        if !is_open {
+        if ending.is_some() {
             self.may_have_ended.insert(incident);
         }
         let sql = "
             INSERT INTO findings (page, rule, severity, source, repaired, count, first_seen,
-                last_seen, resolved_at, culprit, message, incident)
-            VALUES (?1, ?2, ?3, ?4, ?5, max(?6, 1), ?7, ?7, ?8, ?9, ?10, ?11)
+                last_seen, resolved_at, culprit, message, incident, ending)
+            VALUES (?1, ?2, ?3, ?4, ?5, max(?6, 1), ?7, ?7, ?8, ?9, ?10, ?11, ?12)
             ON CONFLICT DO UPDATE SET severity = ?3, source = ?4, repaired = ?5, count = count + ?6,
-                last_seen = ?7, resolved_at = ?8, message = ?10, incident = ?11
+                last_seen = ?7, resolved_at = ?8, message = ?10, incident = ?11, ending = ?12
             RETURNING id, first_seen = ?7";
         let values = params![
             page.id,
@@ -138,10 +142,11 @@ impl Ingest<'_> {
             new.repaired,
             count,
             self.now,
-            (!is_open).then_some(self.now),
+            ending.map(|_| self.now),
             culprit,
             clip(&new.message, MAX_MESSAGE_BYTES),
             incident,
+            ending.unwrap_or_default(),
         ];
         let (id, is_new): (i64, bool) = self.one(sql, values)?.unwrap_or_default();
         if is_new {

@@ -10,6 +10,11 @@ use crate::store::timestamp::Timestamp;
 pub(super) const HAS_NO_OPEN_FINDING: &str = "resolved_at IS NULL AND NOT EXISTS
     (SELECT 1 FROM findings WHERE incident = incidents.id AND resolved_at IS NULL)";
 
+/// SQL for how most findings of an incident ended. In a tie it does not claim a fix.
+pub(in crate::store) const USUAL_ENDING: &str = "coalesce((
+    SELECT ending FROM findings WHERE incident = incidents.id
+    GROUP BY ending ORDER BY count(*) DESC, ending DESC LIMIT 1), 0)";
+
 impl Ingest<'_> {
     /// The open incident for a cause, which opens at `since` if there is none.
     pub(super) fn incident(
@@ -70,10 +75,12 @@ impl Ingest<'_> {
         self.execute(sql, (Json(guess), incident)).map(drop)
     }
 
-    /// Resolves the incidents whose last open finding was seen to be fixed.
-    pub(super) fn close_fixed_incidents(&mut self) -> Result<()> {
-        let sql =
-            format!("UPDATE incidents SET resolved_at = ? WHERE id = ? AND {HAS_NO_OPEN_FINDING}");
+    /// Resolves the incidents that lost their last open finding. Each ends as most of its pages did.
+    pub(super) fn close_ended_incidents(&mut self) -> Result<()> {
+        let sql = format!(
+            "UPDATE incidents SET resolved_at = ?, ending = {USUAL_ENDING}
+             WHERE id = ? AND {HAS_NO_OPEN_FINDING}"
+        );
         for incident in std::mem::take(&mut self.may_have_ended) {
             if self.execute(&sql, (self.now, incident))? > 0 {
                 self.post(incident, true, None)?;
@@ -86,7 +93,7 @@ impl Ingest<'_> {
     pub(super) fn close_lapsed_incidents(&mut self) -> Result<()> {
         self.may_have_ended.clear();
         let sql =
-            format!("UPDATE incidents SET resolved_at = ?, lapsed = 1 WHERE {HAS_NO_OPEN_FINDING}");
+            format!("UPDATE incidents SET resolved_at = ?, ending = 1 WHERE {HAS_NO_OPEN_FINDING}");
         if self.execute(&sql, [self.now])? > 0 {
             self.execute("DELETE FROM incidents WHERE resolved_at = ? AND pages = 0", [self.now])?;
         }

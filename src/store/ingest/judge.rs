@@ -9,7 +9,7 @@ use crate::finding::Finding;
 use crate::normalize::query;
 use crate::privacy::is_masked;
 use crate::rules::site::{
-    End, LISTED_NOINDEX, NOINDEX_LIFETIME, Relations, Route, Seen, hreflang_culprit, is_success,
+    End, LISTED_NOINDEX, Relations, Route, Seen, hreflang_culprit, is_success, robots_unavailable,
 };
 use crate::rules::{check_relations, check_route, check_target};
 use crate::store::batch::Source;
@@ -51,9 +51,10 @@ impl Ingest<'_> {
             let own = self.open(page, Source::Page)?;
             findings.retain(|it| own.iter().all(|own| own.rule != it.rule.name()));
         }
+        let ending = self.newly_gone.get(&page.id).copied().unwrap_or(self.ending);
         for open in &before {
             if !findings.iter().any(|it| open.is(it)) && !unknown.contains(&open.culprit) {
-                self.resolve(open.id)?;
+                self.resolve(open.id, ending)?;
             }
         }
         let with_news = |finding| {
@@ -64,7 +65,7 @@ impl Ingest<'_> {
     }
 
     fn raise(&mut self, page: &Page, finding: Finding, times: i64) -> Result<()> {
-        self.store(page, &finding, Source::Facts, times, true)?;
+        self.store(page, &finding, Source::Facts, times, None)?;
         self.found.extend((times > 0).then(|| (page.url.clone(), finding, times.unsigned_abs())));
         Ok(())
     }
@@ -83,6 +84,9 @@ impl Ingest<'_> {
         let mut verdict = Verdict::default();
         let Some(stored) = self.unmasked(&page.key)? else { return Ok(verdict) };
         let own = &stored.seen;
+        if robots_unavailable::is_robots_txt(&page.site, &page.key) {
+            verdict.findings.extend(robots_unavailable::check(own.status));
+        }
         if let Some(target) = &own.canonical {
             let seen = match self.settings.policy_answer(&page.site, target) {
                 None => (self.reliable(&page.site, target)?)
@@ -109,7 +113,8 @@ impl Ingest<'_> {
         // A rule names one alternate. If a second breaks, the first must not pass for mended.
         alternates
             .sort_by_key(|(code, ..)| open.iter().all(|it| it.culprit != hreflang_culprit(code)));
-        let listed = match self.one("SELECT since FROM listings WHERE target = ?", [&page.key])? {
+        let sql = "SELECT since FROM listings WHERE target = ? ORDER BY since";
+        let listed = match self.one(sql, [&page.key])? {
             Some((since,)) => {
                 let seen = self.answer_of(&page.site, &page.key, since)?;
                 verdict.unknown.extend(seen.is_none().then(|| LISTED_NOINDEX.to_owned()));
@@ -122,9 +127,7 @@ impl Ingest<'_> {
             own,
             alternates,
             in_sitemap: listed.as_ref().is_some_and(|it| is_success(it.status)),
-            turned_noindex: stored
-                .noindex_since
-                .is_some_and(|at| self.now.since(at) < NOINDEX_LIFETIME),
+            turned_noindex: stored.noindex_since.is_some(),
         }));
         if let Some(Seen { status, location: Some(location), .. }) = &listed {
             verdict.findings.extend(check_route(&Route {
@@ -138,7 +141,7 @@ impl Ingest<'_> {
         Ok(verdict)
     }
 
-    /// Several pages may share one masked URL, so its row says nothing sure about any of them.
+    /// A masked reference does not say which of the URLs that look alike is meant.
     fn unmasked(&self, key: &str) -> Result<Option<Stored>> {
         if is_masked(key) { Ok(None) } else { self.stored(key) }
     }

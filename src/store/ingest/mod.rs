@@ -3,6 +3,7 @@
 //! [`apply`] gives the order of the steps. Each other file adds the steps for its own tables.
 
 mod apply;
+mod evict;
 mod findings;
 mod incidents;
 mod judge;
@@ -14,9 +15,8 @@ mod sitemaps;
 mod tallies;
 mod transaction;
 
+pub(super) use incidents::USUAL_ENDING;
+pub(crate) use prune::RETENTION;
 pub(super) use transaction::Ingest;
 #[cfg(test)]
-pub(super) use {
-    findings::SAME_RESPONSE,
-    prune::{LOOP_LIFETIME, RETENTION},
-};
+pub(super) use {findings::SAME_RESPONSE, prune::UNSEEN_LIFETIME};

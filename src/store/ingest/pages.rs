@@ -8,8 +8,12 @@ use super::transaction::{Ingest, Page};
 use crate::finding::RuleId;
 use crate::normalize::{key, location_key};
 use crate::rules::ROBOTS_TXT;
-use crate::rules::site::{Seen, alternate_keys, has_persisted, is_gone, is_success, target_of};
+use crate::rules::site::{
+    Seen, alternate_keys, has_persisted, is_gone, is_success, robots_unavailable, target_of,
+};
 use crate::store::batch::{Status, UrlActivity};
+use crate::store::ending::Ending;
+use crate::store::identity::row_key;
 use crate::store::timestamp::Timestamp;
 
 /// How many hreflang links are kept in all, for each page that may be kept.
@@ -37,6 +41,8 @@ pub(super) struct Update {
     pub(super) may_affect_others: bool,
     /// The URL was removed or moved for good, so its page's findings no longer hold.
     pub(super) is_gone: bool,
+    /// How those findings end that no longer hold.
+    pub(super) ending: Ending,
 }
 
 impl Ingest<'_> {
@@ -74,23 +80,29 @@ impl Ingest<'_> {
     /// every page at once, but traffic shows them one by one, and they would seem to disagree.
     pub(super) fn is_hidden_with_site(&self, site: &str, page: &Stored) -> Result<bool> {
         let sql = "SELECT 1 FROM incidents INDEXED BY incidents_by_cause
-                   WHERE site = ? AND rule = ? AND culprit <> ? AND NOT ignored
+                   WHERE site = ? AND rule = ? AND culprit NOT IN (?, ?) AND NOT ignored
                        AND iif(resolved_at IS NULL, ?, resolved_at > ?)";
         let (rule, has_turned) = (RuleId::SITE_NOINDEX.name(), page.noindex_since.is_some());
-        self.db.prepare_cached(sql)?.exists((site, rule, ROBOTS_TXT, has_turned, page.last_seen))
+        let values =
+            (site, rule, ROBOTS_TXT, robots_unavailable::CULPRIT, has_turned, page.last_seen);
+        self.db.prepare_cached(sql)?.exists(values)
     }
 
     /// The row for a key, added if there is none.
     pub(super) fn page_row(&mut self, site: &str, key: &str, url: &str) -> Result<Page> {
-        let sql = "INSERT INTO pages (key, site, url, status, noindex, views, last_seen)
-                   VALUES (?, ?, ?, 0, 0, 0, ?) ON CONFLICT DO NOTHING";
+        let sql =
+            "INSERT INTO pages (key, site, url, status, noindex, views, first_seen, last_seen)
+                   VALUES (?1, ?2, ?3, 0, 0, 0, ?4, ?4) ON CONFLICT DO NOTHING";
         self.grew |= self.execute(sql, params![key, site, url, self.now])? > 0;
         self.pages_where("key = ?", [key])?.pop().ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
     /// `None` for a success that needs no row: it is no page, and nothing names it.
     pub(super) fn update_page(&mut self, activity: &UrlActivity) -> Result<Option<Update>> {
-        let key = key(&activity.url);
+        let key = row_key(&activity.url, activity.tag);
+        if activity.tag.is_some() {
+            self.adopt_shared_row(activity, &key)?;
+        }
         let known = self.stored(&key)?;
         let is_new = known.is_none();
         let is_plain_success = activity.views == 0
@@ -110,7 +122,20 @@ impl Ingest<'_> {
         let is_gone = after.take_answers(&page, activity, self.now);
         after.take_declared(&page, activity, is_gone, self.now);
         if after.seen.alternates != before.seen.alternates {
-            after.seen.alternates = self.replace_alternates(page.id, &before.seen, &after.seen)?;
+            after.seen.alternates = self.replace_alternates(&page, &before.seen, &after.seen)?;
+        }
+        let ending = match &activity.firm {
+            // A site without a robots.txt forbids nothing, so removing that file is a fix.
+            Some(Status { code: 400.., .. })
+                if robots_unavailable::is_robots_txt(&page.site, &page.key) =>
+            {
+                Ending::Fixed
+            }
+            Some(firm) if is_gone => Ending::Gone(firm.code),
+            _ => Ending::Fixed,
+        };
+        if is_gone && before.seen.status != after.seen.status {
+            self.newly_gone.insert(page.id, ending);
         }
 
         let Seen { status, location, canonical, noindex, alternates } = &after.seen;
@@ -140,7 +165,17 @@ impl Ingest<'_> {
         let may_affect_others = was_stale
             || before.seen != after.seen
             || (before.seen.noindex && self.is_hidden_with_site(&page.site, &before)?);
-        Ok(Some(Update { page, is_new, may_affect_others, is_gone }))
+        Ok(Some(Update { page, is_new, may_affect_others, is_gone, ending }))
+    }
+
+    /// Before format 3, masked URLs that look alike shared one row. The first of them that shows
+    /// one of that row's open findings takes it over.
+    fn adopt_shared_row(&self, activity: &UrlActivity, own_key: &str) -> Result<()> {
+        let sql = "UPDATE OR IGNORE pages SET key = ? WHERE key = ? AND EXISTS (
+                       SELECT 1 FROM findings WHERE page = pages.id AND rule = ? AND resolved_at IS NULL)";
+        activity.sightings.iter().try_for_each(|it| {
+            self.execute(sql, (own_key, key(&activity.url), it.finding.rule.name())).map(drop)
+        })
     }
 
     /// Whether a redirect, a canonical or an hreflang link leads to this key.
@@ -154,7 +189,7 @@ impl Ingest<'_> {
     /// Returns the links that are now stored: none, if there was no room for them all.
     fn replace_alternates(
         &mut self,
-        page: i64,
+        page: &Page,
         before: &Seen,
         after: &Seen,
     ) -> Result<Option<Vec<(String, String)>>> {
@@ -162,23 +197,25 @@ impl Ingest<'_> {
         let mut wanted = after.alternates.clone();
         let growth = wanted.as_ref().map_or(0, Vec::len) as i64 - old.len() as i64;
         if growth > 0 {
-            let room = match self.room_for_alternates {
-                Some(room) => room,
-                None => {
-                    self.cap().saturating_mul(ALTERNATES_PER_PAGE) - self.count("alternates")?
-                }
+            let room = match self.room_for_alternates.get(&page.site) {
+                Some(room) => *room,
+                None => self.room("alternates", self.cap().saturating_mul(ALTERNATES_PER_PAGE), || {
+                    let sql = "SELECT count(*) FROM pages JOIN alternates ON page = id WHERE site = ?";
+                    Ok(self.one(sql, [&page.site])?.map_or(0, |(count,)| count))
+                })?,
             };
-            self.room_for_alternates = Some(if growth <= room { room - growth } else { room });
+            let left = if growth <= room { room - growth } else { room };
+            self.room_for_alternates.insert(page.site.clone(), left);
             wanted = wanted.filter(|_| growth <= room);
         }
         let new = wanted.as_deref().unwrap_or_default();
         for (code, target) in old.iter().filter(|link| !new.contains(link)) {
             let sql = "DELETE FROM alternates WHERE page = ? AND code = ? AND target = ?";
-            self.execute(sql, params![page, code, target])?;
+            self.execute(sql, params![page.id, code, target])?;
         }
         for (code, target) in new.iter().filter(|link| !old.contains(link)) {
             let sql = "INSERT OR IGNORE INTO alternates VALUES (?, ?, ?, ?)";
-            self.execute(sql, params![page, code, target, self.now])?;
+            self.execute(sql, params![page.id, code, target, self.now])?;
         }
         Ok(wanted)
     }
@@ -190,7 +227,7 @@ impl Stored {
         // A redirect to the same key changes only the hex case, or sets a cookie.
         let telling = |status: &Status| {
             let location = status.location.as_ref().map(|it| location_key(&page.url, it));
-            (location.as_ref() != Some(&page.key)).then_some((status.code, location))
+            (location.as_deref() != Some(page.untagged_key())).then_some((status.code, location))
         };
         let firm = activity.firm.as_ref().and_then(telling);
         let is_gone = firm.as_ref().is_some_and(|(code, _)| is_gone(*code));
@@ -231,7 +268,7 @@ impl Stored {
                 true => self.noindex_since,
                 false => None,
             };
-            seen.canonical = target_of(&page.key, declared.canonical.as_deref());
+            seen.canonical = target_of(page.untagged_key(), declared.canonical.as_deref());
             seen.noindex = declared.noindex;
             seen.alternates = declared.alternates.as_deref().map(alternate_keys);
         }

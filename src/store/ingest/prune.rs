@@ -1,21 +1,24 @@
-//! Keeps the database within its caps, giving up the least valuable rows first. None of this alerts.
+//! Says how valuable a row is, and lets go of what has grown old.
 
 use std::time::Duration;
 
 use rusqlite::{Result, params};
 
+use super::incidents::USUAL_ENDING;
 use super::transaction::Ingest;
 use crate::rules::site::NOINDEX_LIFETIME;
 use crate::store::batch::Source;
+use crate::store::ending::Ending;
+use crate::store::identity::MAX_URL_BYTES;
 
 const DAY: u64 = 24 * 60 * 60;
 /// How long a row is kept after it was last seen or resolved.
-pub(in crate::store) const RETENTION: Duration = Duration::from_secs(90 * DAY);
-/// How long a loop stays open without being seen again, for URLs that nobody asks for any more.
-pub(in crate::store) const LOOP_LIFETIME: Duration = Duration::from_secs(7 * DAY);
+pub(crate) const RETENTION: Duration = Duration::from_secs(90 * DAY);
+/// How long a loop, or a finding on a masked URL, stays open without being seen again. Nobody may
+/// ever ask for such a URL a second time.
+pub(in crate::store) const UNSEEN_LIFETIME: Duration = Duration::from_secs(7 * DAY);
 /// How long a URL counts as listed after its sitemap was last read.
 const LISTING_LIFETIME: Duration = Duration::from_secs(30 * DAY);
-const MAX_RESOLVED_INCIDENTS: i64 = 10_000;
 
 impl Ingest<'_> {
     /// Sets how hard a page is to evict. Its worst open finding counts most, then being a real page
@@ -31,25 +34,8 @@ impl Ingest<'_> {
         self.execute(sql, [page]).map(drop)
     }
 
-    pub(super) fn enforce_caps(&mut self) -> Result<()> {
-        let evict = |rows: &str, order: &str, cap: i64| {
-            let table = rows.split(' ').next().unwrap_or(rows);
-            let sql = format!(
-                "DELETE FROM {table} WHERE id IN (SELECT id FROM {rows} ORDER BY {order}
-                     LIMIT max(0, (SELECT count(*) FROM {rows}) - ?))"
-            );
-            self.execute(&sql, [cap])
-        };
-        evict("redirects", "count + inherited, last_seen", self.tally_cap())?;
-        evict("not_found", "importance, count + inherited, last_seen", self.tally_cap())?;
-        evict("incidents WHERE resolved_at IS NOT NULL", "resolved_at", MAX_RESOLVED_INCIDENTS)?;
-        if evict("pages", "weight, last_seen", self.cap())? > 0 {
-            self.close_lapsed_incidents()?;
-        }
-        Ok(())
-    }
-
     pub(in crate::store) fn expire(&mut self) -> Result<()> {
+        self.ending = Ending::Lapsed;
         let oldest = self.now.minus(RETENTION);
         for table in ["pages", "redirects", "not_found"] {
             self.execute(&format!("DELETE FROM {table} WHERE last_seen < ?"), [oldest])?;
@@ -57,10 +43,7 @@ impl Ingest<'_> {
         for table in ["findings", "incidents"] {
             self.execute(&format!("DELETE FROM {table} WHERE resolved_at < ?"), [oldest])?;
         }
-        let sql = "UPDATE findings SET resolved_at = ?
-                   WHERE source = ? AND resolved_at IS NULL AND last_seen < ? RETURNING page";
-        let values = params![self.now, Source::Exchange as u8, self.now.minus(LOOP_LIFETIME)];
-        self.all(sql, values)?.into_iter().try_for_each(|(page,)| self.weigh(page))?;
+        self.lapse_unseen()?;
 
         for page in self.pages_where("noindex_since <= ?", [self.now.minus(NOINDEX_LIFETIME)])? {
             self.execute("UPDATE pages SET noindex_since = NULL WHERE id = ?", [page.id])?;
@@ -69,5 +52,26 @@ impl Ingest<'_> {
         self.unlist("last_seen < ?", [self.now.minus(LISTING_LIFETIME)])?;
         self.close_lapsed_incidents()?;
         self.enforce_caps()
+    }
+
+    fn lapse_unseen(&mut self) -> Result<()> {
+        // Before format 3, a long URL was cut without a mark.
+        let sql = "SELECT findings.id, page FROM findings JOIN pages ON pages.id = page
+                   WHERE resolved_at IS NULL AND findings.last_seen < ?
+                       AND (source = ? OR instr(url, '***') OR octet_length(url) = ?)";
+        let values =
+            params![self.now.minus(UNSEEN_LIFETIME), Source::Exchange as u8, MAX_URL_BYTES as i64];
+        for (finding, page) in self.all(sql, values)? {
+            self.resolve(finding, Ending::Lapsed)?;
+            self.weigh(page)?;
+        }
+        // An incident that was fixed on most pages has only waited for these, and is announced.
+        let sql = format!("SELECT 1 FROM incidents WHERE id = ? AND {USUAL_ENDING} = 0");
+        for incident in std::mem::take(&mut self.may_have_ended) {
+            if self.db.prepare_cached(&sql)?.exists([incident])? {
+                self.may_have_ended.insert(incident);
+            }
+        }
+        self.close_ended_incidents()
     }
 }

@@ -3,21 +3,23 @@
 use rusqlite::{Result, params};
 
 use super::transaction::{Ingest, Page};
-use crate::normalize::key;
 use crate::privacy::mask;
 use crate::store::batch::Source;
 use crate::store::database::{Json, Level};
+use crate::store::ending::Ending;
+use crate::store::identity::{Tagger, row_key};
 use crate::store::timestamp::Timestamp;
 
 impl Ingest<'_> {
-    pub(in crate::store) fn reconfigure(&mut self) -> Result<()> {
+    pub(in crate::store) fn reconfigure(&mut self, tagger: &Tagger) -> Result<()> {
+        self.ending = Ending::Lapsed;
         self.subscribe()?;
         let has_open_finding = "id IN (SELECT page FROM findings WHERE resolved_at IS NULL)";
         for page in self.pages_where(has_open_finding, [])? {
             let (site, url) = (&page.site, &page.url);
             if !self.settings.is_checked(site, url)
                 || self.settings.is_answered(site, url)
-                || !self.mask_url(&page)?
+                || !self.mask_url(&page, tagger)?
             {
                 self.forget_check(&page)?;
             }
@@ -34,10 +36,11 @@ impl Ingest<'_> {
 
     /// Masks a secret that an older canonry stored, since checks now come under the masked URL.
     /// False if another row has that URL already.
-    fn mask_url(&self, page: &Page) -> Result<bool> {
+    fn mask_url(&self, page: &Page, tagger: &Tagger) -> Result<bool> {
         let url = mask(&page.url);
         let sql = "UPDATE OR IGNORE pages SET key = ?, url = ? WHERE id = ?";
-        Ok(url == page.url || self.execute(sql, (key(&url), &*url, page.id))? > 0)
+        let key = || row_key(&url, Some(tagger.tag(&page.url)));
+        Ok(url == page.url || self.execute(sql, (key(), &*url, page.id))? > 0)
     }
 
     /// Drops what was found on a page that no check will see again.
@@ -48,7 +51,9 @@ impl Ingest<'_> {
                  knows_alternates = 0, checked_at = NULL WHERE id = ?",
             [page.id],
         )?;
-        self.open(page, Source::Page)?.iter().try_for_each(|it| self.resolve(it.id))?;
+        self.open(page, Source::Page)?
+            .iter()
+            .try_for_each(|it| self.resolve(it.id, Ending::Lapsed))?;
         self.weigh(page.id)
     }
 
@@ -69,7 +74,7 @@ impl Ingest<'_> {
         let sql = "
             SELECT findings.id, url, findings.rule, findings.culprit, ignored
             FROM findings JOIN pages ON pages.id = page JOIN incidents ON incidents.id = incident
-            WHERE findings.resolved_at IS NULL ORDER BY first_seen";
+            WHERE findings.resolved_at IS NULL ORDER BY findings.first_seen";
         let mut moving = Vec::new();
         let mut statement = self.db.prepare(sql)?;
         for row in statement.query_map([], |row| row.try_into())? {

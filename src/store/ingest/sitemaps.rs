@@ -4,12 +4,19 @@ use rusqlite::{Result, params};
 
 use super::transaction::Ingest;
 use crate::normalize::key;
-use crate::store::batch::{MAX_URL_BYTES, Sitemap};
+use crate::store::batch::Sitemap;
+use crate::store::ending::Ending;
+use crate::store::identity::MAX_URL_BYTES;
 
 impl Ingest<'_> {
     pub(super) fn update_listings(&mut self, sitemap: &Sitemap) -> Result<()> {
         let own = key(&sitemap.url);
-        let mut room = self.cap() - self.count("listings")?;
+        let mut room = self.room("listings", self.cap(), || {
+            // `0` is the character after `/`, so this range is every key of the site.
+            let sql =
+                "SELECT count(*) FROM listings WHERE target >= ?1 || '/' AND target < ?1 || '0'";
+            Ok(self.one(sql, [&sitemap.site])?.map_or(0, |(count,)| count))
+        })?;
         // Marks what the sitemap listed before. What it lists again loses the mark.
         let mark = "UPDATE listings SET last_seen = 0 WHERE sitemap = ?";
         if sitemap.is_whole {
@@ -18,7 +25,7 @@ impl Ingest<'_> {
         for url in sitemap.listed.lines().filter(|url| url.len() <= MAX_URL_BYTES) {
             let target = key(url);
             let values = params![target, own, self.now];
-            let renew = "UPDATE listings SET sitemap = ?2, last_seen = ?3 WHERE target = ?1";
+            let renew = "UPDATE listings SET last_seen = ?3 WHERE target = ?1 AND sitemap = ?2";
             if self.execute(renew, values)? == 0 {
                 if room <= 0 {
                     continue;
@@ -41,9 +48,12 @@ impl Ingest<'_> {
         self.unlist("sitemap = ? AND last_seen = 0", [&own])
     }
 
-    /// Forgets what a sitemap listed, once the sitemap itself is gone.
+    /// Forgets what a sitemap listed, once the sitemap itself is gone. That mends none of its URLs.
     pub(super) fn unlist_all(&mut self, sitemap: &str) -> Result<()> {
-        self.unlist("sitemap = ?", [sitemap])
+        let usual = std::mem::replace(&mut self.ending, Ending::Lapsed);
+        self.unlist("sitemap = ?", [sitemap])?;
+        self.ending = usual;
+        Ok(())
     }
 
     /// Deletes the listings that a `WHERE` clause selects, and resolves their findings.

@@ -1,10 +1,11 @@
 //! What the steps of one write share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 
 use crate::finding::Finding;
+use crate::store::ending::Ending;
 use crate::store::settings::Settings;
 use crate::store::timestamp::Timestamp;
 
@@ -19,8 +20,12 @@ pub(in crate::store) struct Ingest<'a> {
     pub(super) grew: bool,
     /// The incidents that lost an open finding in this write.
     pub(super) may_have_ended: BTreeSet<i64>,
-    /// How many more hreflang links may be stored, once that has been counted.
-    pub(super) room_for_alternates: Option<i64>,
+    /// How the findings end that the present step no longer finds.
+    pub(super) ending: Ending,
+    /// The pages that this write has found removed or moved, whose findings end for that reason.
+    pub(super) newly_gone: HashMap<i64, Ending>,
+    /// How many more hreflang links each site may store, once that has been counted.
+    pub(super) room_for_alternates: HashMap<String, i64>,
     /// Findings that only the store could know of, each with its page and how often it was seen.
     pub(in crate::store) found: Vec<(String, Finding, u64)>,
 }
@@ -32,6 +37,13 @@ pub(super) struct Page {
     pub(super) key: String,
     pub(super) site: String,
     pub(super) url: String,
+}
+
+impl Page {
+    /// The key that a reference to this URL has, since a masked reference carries no tag.
+    pub(super) fn untagged_key(&self) -> &str {
+        self.key.split('#').next().unwrap_or_default()
+    }
 }
 
 impl<'a> Ingest<'a> {
@@ -50,7 +62,9 @@ impl<'a> Ingest<'a> {
             started,
             grew: false,
             may_have_ended: BTreeSet::new(),
-            room_for_alternates: None,
+            ending: Ending::Fixed,
+            newly_gone: HashMap::new(),
+            room_for_alternates: HashMap::new(),
             found: Vec::new(),
         }
     }

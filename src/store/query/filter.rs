@@ -5,8 +5,10 @@ use rusqlite::ToSql;
 
 use crate::config::Ignores;
 use crate::finding::{RuleId, Severity};
+use crate::normalize::key;
 use crate::normalize::readable::readable_text;
 use crate::store::database::Level;
+use crate::store::identity::shorten;
 use crate::store::timestamp::Timestamp;
 
 /// The default selects everything that is open.
@@ -119,6 +121,17 @@ impl Clause {
         if let Some(value) = value {
             self.and(condition);
             self.values.push(Box::new(value));
+        }
+    }
+
+    /// Requires a row of `pages` for this URL, if one is given. A masked URL may have several.
+    pub(super) fn and_page(&mut self, url: Option<&str>) {
+        if let Some(key) = url.map(|url| key(&shorten(url))) {
+            self.and("(key = ? OR key > ? AND key < ?)");
+            // `$` is the character after `#`, which begins a tag.
+            for bound in ["", "#", "$"] {
+                self.values.push(Box::new(format!("{key}{bound}")));
+            }
         }
     }
 

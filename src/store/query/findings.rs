@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use rusqlite::{OptionalExtension, params_from_iter};
 
-use super::filter::{Filter, Search, State};
+use super::filter::{Clause, Filter, Search, State};
 use super::reader::{Reader, Result, count, masked, masked_if_any};
 use crate::finding::{Blame, Excerpt, Severity};
 use crate::normalize::key;
 use crate::store::database::{Json, Level};
+use crate::store::ending::Ending;
 use crate::store::error::StoreError;
 use crate::store::timestamp::Timestamp;
 
@@ -33,6 +34,7 @@ pub(crate) struct Row {
     pub(crate) site: String,
     pub(crate) resolved_at: Option<Timestamp>,
     pub(crate) blame: Option<Blame>,
+    pub(crate) ended: Option<Ending>,
     /// Why it is ignored, if it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
@@ -58,8 +60,8 @@ impl Row {
 
 const ROWS: &str = "
     SELECT findings.id, incident, url, findings.rule, findings.severity, findings.message, count,
-        first_seen, findings.last_seen, repaired, nullif(findings.culprit, ''), pages.site,
-        findings.resolved_at, blame
+        findings.first_seen, findings.last_seen, repaired, nullif(findings.culprit, ''), pages.site,
+        findings.resolved_at, blame, iif(findings.resolved_at IS NULL, NULL, findings.ending)
     FROM findings JOIN pages ON pages.id = page LEFT JOIN incidents ON incidents.id = incident";
 
 fn read_row(row: &rusqlite::Row, filter: &Filter) -> rusqlite::Result<Row> {
@@ -78,6 +80,7 @@ fn read_row(row: &rusqlite::Row, filter: &Filter) -> rusqlite::Result<Row> {
         site: row.get(11)?,
         resolved_at: row.get(12)?,
         blame: row.get::<_, Option<Json<Blame>>>(13)?.map(|it| it.0),
+        ended: row.get(14)?,
         reason: None,
     };
     let reason = filter.ignores.reason(&found.page, &found.rule, found.culprit.as_deref());
@@ -92,9 +95,10 @@ impl Reader {
         filter: &Filter,
         mut visit: impl FnMut(Row) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let mut clause = filter.by_site_and_time("pages.site", "first_seen", "findings.last_seen");
+        let mut clause =
+            filter.by_site_and_time("pages.site", "findings.first_seen", "findings.last_seen");
         filter.by_cause("findings", &mut clause);
-        clause.and_given("key = ?", filter.page.as_deref().map(key));
+        clause.and_page(filter.page.as_deref());
         let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit";
         let sql = format!("{ROWS} {} {order}", clause.sql);
         let mut statement = self.connection().prepare_cached(&sql).map_err(StoreError::from)?;
@@ -144,10 +148,9 @@ impl Reader {
 
     /// How many pages were checked, among the filter's sites and times.
     pub(crate) fn pages_checked(&self, filter: &Filter) -> Result<u64> {
-        let filter = Filter { until: None, ..filter.clone() };
-        let mut clause = filter.by_site_and_time("site", "", "last_seen");
+        let mut clause = filter.by_site_and_time("site", "first_seen", "last_seen");
         clause.and("views > 0");
-        clause.and_given("key = ?", filter.page.as_deref().map(key));
+        clause.and_page(filter.page.as_deref());
         let read = |row: &rusqlite::Row| count(row, 0).map(Some);
         Ok(self.collect("SELECT count(*) FROM pages", clause, "", read)?.into_iter().sum())
     }
@@ -157,9 +160,12 @@ impl Reader {
         &self,
         url: &str,
     ) -> Result<Option<(u16, Option<String>, Timestamp)>> {
-        let sql = "SELECT coalesce(unsettled_status, status), location, last_seen FROM pages
-                   WHERE key = ? AND coalesce(unsettled_status, status) <> 0";
-        Ok(self.connection().query_row(sql, [key(url)], |row| row.try_into()).optional()?)
+        let mut clause = Clause::default();
+        clause.and_page(Some(url));
+        clause.and("coalesce(unsettled_status, status) <> 0");
+        let select = "SELECT coalesce(unsettled_status, status), location, last_seen FROM pages";
+        let read = |row: &rusqlite::Row| row.try_into().map(Some);
+        Ok(self.collect(select, clause, "ORDER BY last_seen DESC LIMIT 1", read)?.pop())
     }
 
     /// The URLs that differ from `page` by a query alone, and have an open finding.

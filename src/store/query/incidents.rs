@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use super::filter::{Filter, State};
 use super::findings::Row;
@@ -10,6 +11,7 @@ use crate::finding::{Blame, Severity};
 use crate::privacy::mask;
 use crate::rules::headline;
 use crate::store::database::{Json, Level};
+use crate::store::ending::Ending;
 use crate::store::timestamp::Timestamp;
 
 /// One site, rule and culprit, from its first page to the resolving of its last.
@@ -33,6 +35,7 @@ pub(crate) struct Incident {
     pub(crate) message: String,
     /// Whether it ended without being seen fixed.
     pub(crate) lapsed: bool,
+    pub(crate) ended: Option<Ending>,
     /// On how many of its pages canonry mends it.
     #[serde(skip)]
     pub(crate) repaired: u64,
@@ -41,7 +44,7 @@ pub(crate) struct Incident {
     pub(crate) reason: Option<String>,
 }
 
-/// The open findings of one incident, or its resolved ones.
+/// Some findings of one incident, such as its open ones.
 #[derive(Default)]
 struct Members {
     pages: u64,
@@ -94,13 +97,16 @@ impl Incident {
 
 const INCIDENTS: &str = "
     SELECT id, site, rule, severity, nullif(culprit, ''), blame, pages, examples, opened_at,
-        resolved_at, message, lapsed
+        resolved_at, message, iif(resolved_at IS NULL, NULL, ending)
     FROM incidents";
 
 impl Reader {
     /// Open ones first, then the worst, the most widespread and the newest.
     pub(crate) fn incidents(&self, filter: &Filter, examples: usize) -> Result<Vec<Incident>> {
-        let mut members = self.members(&Filter { since: None, ..filter.clone() }, examples)?;
+        let mut members =
+            self.members(&Filter { since: None, ..filter.clone() }, examples, |row| {
+                Some(row.resolved_at.is_none())
+            })?;
         let mut clause =
             filter.by_site_and_time("site", "opened_at", "coalesce(resolved_at, 1 << 62)");
         filter.by_cause("incidents", &mut clause);
@@ -131,26 +137,59 @@ impl Reader {
 
     /// The open incidents that are fixed on some pages, each as if it had only those and had ended.
     pub(crate) fn partly_fixed(&self, filter: &Filter, examples: usize) -> Result<Vec<Incident>> {
+        let resolved = Filter { state: State::Resolved, ..filter.clone() };
         let mut fixed =
-            self.members(&Filter { state: State::Resolved, ..filter.clone() }, examples)?;
+            self.members(&resolved, examples, |row| row.ended?.is_fix().then_some(()))?;
         let open =
             self.incidents(&Filter { state: State::Open, search: None, ..filter.clone() }, 0)?;
         let part = |it: Incident| {
-            let found = fixed.remove(&(Some(it.id), false))?;
-            Some(Incident { resolved_at: found.resolved_at, ..found.sum_up(it) })
+            let found = fixed.remove(&(Some(it.id), ()))?;
+            Some(Incident {
+                resolved_at: found.resolved_at,
+                ended: Some(Ending::Fixed),
+                ..found.sum_up(it)
+            })
         };
         Ok(open.into_iter().filter_map(part).collect())
     }
 
-    /// The filter's findings, by their incident and by whether they are open.
-    fn members(
+    /// Makes incidents that were open at a past moment stand for the pages that they had then.
+    pub(crate) fn as_of(
+        &self,
+        moment: Timestamp,
+        incidents: Vec<Incident>,
+        filter: &Filter,
+        examples: usize,
+    ) -> Result<Vec<Incident>> {
+        let any = Filter { state: State::Any, since: None, ..filter.clone() };
+        let mut members = self.members(&any, examples, |row| {
+            Some(row.first_seen <= moment && row.resolved_at.is_none_or(|at| at > moment))
+        })?;
+        let then = |it: Incident| {
+            let others = members.get(&(Some(it.id), false)).map_or(0, |others| others.pages);
+            match members.remove(&(Some(it.id), true)) {
+                Some(open) if it.resolved_at.is_none() || open.pages + others == it.pages => {
+                    open.sum_up(it)
+                }
+                // Some of its findings have since moved to a later incident, or were evicted.
+                _ => it,
+            }
+        };
+        Ok(incidents.into_iter().map(then).collect())
+    }
+
+    /// The filter's findings, by their incident and by the class that `classify` gives them, if any.
+    fn members<Class: Eq + Hash>(
         &self,
         filter: &Filter,
         examples: usize,
-    ) -> Result<HashMap<(Option<i64>, bool), Members>> {
+        classify: impl Fn(&Row) -> Option<Class>,
+    ) -> Result<HashMap<(Option<i64>, Class), Members>> {
         let mut all = HashMap::<_, Members>::new();
         self.scan(&Filter { until: None, severity: None, ..filter.clone() }, |row| {
-            all.entry((row.incident, row.resolved_at.is_none())).or_default().add(row, examples);
+            if let Some(class) = classify(&row) {
+                all.entry((row.incident, class)).or_default().add(row, examples);
+            }
         })?;
         Ok(all)
     }
@@ -159,6 +198,7 @@ impl Reader {
 /// An incident with the sums that were stored when it ended.
 fn read_incident(row: &rusqlite::Row) -> rusqlite::Result<Incident> {
     let (rule, Json::<Vec<String>>(examples)): (String, _) = (row.get(2)?, row.get(7)?);
+    let ended: Option<Ending> = row.get(11)?;
     Ok(Incident {
         id: row.get(0)?,
         site: row.get(1)?,
@@ -170,7 +210,8 @@ fn read_incident(row: &rusqlite::Row) -> rusqlite::Result<Incident> {
         opened_at: row.get(8)?,
         resolved_at: row.get(9)?,
         message: masked_if_any(row, 10)?.unwrap_or_else(|| headline(&rule).to_owned()),
-        lapsed: row.get(11)?,
+        lapsed: ended.is_some_and(|it| !it.is_fix()),
+        ended,
         repaired: 0,
         reason: None,
         rule,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::filter::{Clause, Filter};
-use super::reader::{Reader, Referrer, Result, count, masked};
+use super::reader::{Reader, Referrer, Result, count, masked, may_be_low};
 use super::suggest::Slugs;
 use crate::store::database::Json;
 use crate::store::importance::{IS_LINKED, IS_SEARCHED, WAS_PAGE};
@@ -23,6 +23,8 @@ pub(crate) struct NotFound {
     /// The known page with the same or a nearly equal slug.
     pub(crate) suggestion: Option<String>,
     pub(crate) site: String,
+    /// Whether the counts may be too low, because the list was full.
+    pub(crate) at_least: bool,
     #[serde(skip)]
     importance: u8,
 }
@@ -48,9 +50,11 @@ impl Reader {
         settings: &Settings,
         limit: usize,
     ) -> Result<(Vec<NotFound>, usize)> {
-        let select =
-            "SELECT id, url, status, count, first_seen, last_seen, agents, site, importance
-                      FROM not_found";
+        let select = &format!(
+            "SELECT id, url, status, count, first_seen, last_seen, agents, site, importance, {}
+             FROM not_found",
+            may_be_low("not_found")
+        );
         let mut clause = filter.by_site_and_time("site", "first_seen", "last_seen");
         clause.and_given(
             "EXISTS (SELECT 1 FROM json_each(agents) AS it WHERE it.key = ?)",
@@ -74,9 +78,10 @@ impl Reader {
                     first_seen: row.get(4)?,
                     last_seen: row.get(5)?,
                     agents: row.get::<_, Json<_>>(6)?.0,
-                    referrers: self.referrers("not_found_referrers", row.get(0)?)?,
+                    referrers: self.referrers("not_found_referrers", row.get(0)?, row.get(9)?)?,
                     suggestion: None,
                     site,
+                    at_least: row.get(9)?,
                     importance: row.get(8)?,
                 }))
             })?;
@@ -96,7 +101,7 @@ impl Reader {
         let sql = "
             SELECT site, url FROM pages
             WHERE views > 0 AND status = 200 AND NOT noindex AND canonical IS NULL
-            UNION ALL SELECT sites.site, target FROM listings
+            UNION ALL SELECT DISTINCT sites.site, target FROM listings
             JOIN (SELECT DISTINCT site FROM not_found) AS sites
                 ON target > sites.site || '/' AND target < sites.site || '0'
             WHERE NOT EXISTS (SELECT 1 FROM pages WHERE key = target AND (views > 0 OR status <> 200))";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, params_from_iter};
 
-use super::filter::Clause;
+use super::filter::{Clause, Filter};
 use crate::privacy::mask;
 use crate::store::error::StoreError;
 use crate::store::timestamp::Timestamp;
@@ -21,6 +21,8 @@ pub(crate) struct Referrer {
     pub(crate) internal: bool,
     pub(crate) count: u64,
     pub(crate) last_seen: Timestamp,
+    /// Whether `count` may be too low, because a list was full.
+    pub(crate) at_least: bool,
 }
 
 /// A consistent view of the store, which the proxy may go on writing meanwhile.
@@ -66,15 +68,29 @@ impl Reader {
         self.collect(sql, Clause::default(), "ORDER BY 1", |row| row.get(0).map(Some))
     }
 
-    /// The site's own pages first, then by count.
-    pub(super) fn referrers(&self, table: &str, parent: i64) -> rusqlite::Result<Vec<Referrer>> {
+    /// Whether a list has lost requests of the filter's sites, so that its totals are too low.
+    pub(crate) fn has_lost(&self, list: &'static str, filter: &Filter) -> Result<bool> {
+        let mut clause =
+            Filter { since: None, until: None, ..filter.clone() }.by_site_and_time("site", "", "");
+        clause.and_given("list = ?", Some(list));
+        Ok(!self.collect("SELECT 1 FROM losses", clause, "", |_| Ok(Some(())))?.is_empty())
+    }
+
+    /// The site's own pages first, then by count. `at_least` says that the URL's own count may be low.
+    pub(super) fn referrers(
+        &self,
+        table: &str,
+        parent: i64,
+        at_least: bool,
+    ) -> rusqlite::Result<Vec<Referrer>> {
         let sql = format!(
-            "SELECT url, internal, count, last_seen FROM {table} WHERE parent = ?
+            "SELECT url, internal, count, last_seen, at_least FROM {table} WHERE parent = ?
              ORDER BY internal DESC, count DESC, url LIMIT ?"
         );
         let read = |row: &rusqlite::Row| {
             let (url, count) = (masked(row, 0)?, count(row, 2)?);
-            Ok(Referrer { url, internal: row.get(1)?, count, last_seen: row.get(3)? })
+            let at_least = at_least || row.get(4)?;
+            Ok(Referrer { url, internal: row.get(1)?, count, last_seen: row.get(3)?, at_least })
         };
         self.0.prepare_cached(&sql)?.query_map([parent, REFERRERS], read)?.collect()
     }
@@ -91,6 +107,13 @@ impl Reader {
         let rows = statement.query_map(params_from_iter(clause.values), read)?;
         Ok(rows.filter_map(std::result::Result::transpose).collect::<rusqlite::Result<_>>()?)
     }
+}
+
+/// SQL for whether a row of the table `list` may have lost requests.
+pub(super) fn may_be_low(list: &str) -> String {
+    format!(
+        "EXISTS (SELECT 1 FROM losses WHERE list = '{list}' AND site = {list}.site AND since < first_seen)"
+    )
 }
 
 pub(super) fn count(row: &rusqlite::Row, column: usize) -> rusqlite::Result<u64> {

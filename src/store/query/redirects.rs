@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::filter::Filter;
-use super::reader::{Reader, Referrer, Result, count, masked, masked_if_any};
+use super::reader::{Reader, Referrer, Result, count, masked, masked_if_any, may_be_low};
 use crate::store::timestamp::Timestamp;
 
 /// One URL that was redirected, or would have been.
@@ -22,6 +22,8 @@ pub(crate) struct RedirectRow {
     pub(crate) map_row: Option<String>,
     /// What `to` was last seen to answer.
     pub(crate) target_status: Option<u16>,
+    /// Whether `count` may be too low, because the list was full.
+    pub(crate) at_least: bool,
 }
 
 impl RedirectRow {
@@ -40,11 +42,6 @@ pub(crate) struct RedirectTotal {
     pub(crate) urls: u64,
 }
 
-const REDIRECTS: &str = "
-    SELECT id, url, location, status, reason, count, last_seen, site, map_row,
-        (SELECT nullif(coalesce(unsettled_status, status), 0) FROM pages WHERE key = target)
-    FROM redirects";
-
 impl Reader {
     /// The `limit` most requested redirects, and all requests by status and reason, most first.
     pub(crate) fn redirects(
@@ -53,10 +50,16 @@ impl Reader {
         dry_run: bool,
         limit: usize,
     ) -> Result<(Vec<RedirectRow>, Vec<RedirectTotal>)> {
+        let select = format!(
+            "SELECT id, url, location, status, reason, count, last_seen, site, map_row,
+                 (SELECT nullif(coalesce(unsettled_status, status), 0) FROM pages WHERE key = target), {}
+             FROM redirects",
+            may_be_low("redirects")
+        );
         let mut clause = filter.by_site_and_time("site", "first_seen", "last_seen");
         clause.and_given("dry_run = ?", Some(dry_run));
         let (search, mut room, mut totals) = (filter.searcher(), limit, BTreeMap::new());
-        let rows = self.collect(REDIRECTS, clause, "ORDER BY count DESC, url", |row| {
+        let rows = self.collect(&select, clause, "ORDER BY count DESC, url", |row| {
             let mut it = RedirectRow {
                 from: masked(row, 1)?,
                 to: masked_if_any(row, 2)?,
@@ -69,6 +72,7 @@ impl Reader {
                 site: row.get(7)?,
                 map_row: row.get(8)?,
                 target_status: row.get(9)?,
+                at_least: row.get(10)?,
             };
             if !search
                 .finds([&it.from].into_iter().chain(&it.to).chain(&it.map_row).map(String::as_str))
@@ -79,7 +83,7 @@ impl Reader {
                 totals.entry((it.reason.clone(), it.status)).or_default();
             (*requests, *urls) = (requests.saturating_add(it.count), *urls + 1);
             let Some(left) = room.checked_sub(1) else { return Ok(None) };
-            (room, it.referrers) = (left, self.referrers("referrers", row.get(0)?)?);
+            (room, it.referrers) = (left, self.referrers("referrers", row.get(0)?, it.at_least)?);
             Ok(Some(it))
         })?;
         let total =

@@ -1,5 +1,7 @@
 //! The database as a file: foreign, locked, full, moved, old or one of several.
 
+use std::os::unix::fs::symlink;
+
 use super::*;
 
 #[test]
@@ -39,7 +41,7 @@ fn stepped(store: &Store) -> (Writer, Arc<Shared>, impl Fn(u64)) {
     let writer = Writer::new(&store.path, 100, Arc::clone(&shared), Box::new(|_, _, _| {}));
     let pending = Arc::clone(&shared);
     let add = move |n| {
-        assert!(pending.batch().page(n, SITE, &page(&format!("/{n}"), &[HEAD])).is_ok());
+        assert!(pending.batch().page(id(n), SITE, &page(&format!("/{n}"), &[HEAD])).is_ok());
     };
     (writer, shared, add)
 }
@@ -123,7 +125,7 @@ fn replicas_merge_as_if_one_proxy_had_seen_it_all() {
     two.page_at(30, &page("/relapsed", &[MISSING]));
     for store in [&one, &two] {
         let asker = Asker { referrer: None, agent: Some(0) };
-        store.at(40, |batch| batch.not_found(1, SITE, &url("/lost"), 404, asker).unwrap());
+        store.at(40, |batch| batch.not_found(id(1), SITE, &url("/lost"), 404, asker).unwrap());
         let redirect = redirect("/r", Some("https://other.test/"));
         store.at(40, |batch| assert!(batch.redirect(1, SITE, &redirect, false).is_ok()));
     }
@@ -187,19 +189,119 @@ fn a_live_database_that_is_moved_away_is_whole() {
 
 #[test]
 fn a_backup_that_is_moved_over_the_live_database_is_whole() {
-    for is_being_read in [false, true] {
+    for (is_being_read, is_link) in [(false, false), (true, false), (false, true), (true, true)] {
         let (store, backup) = (Store::new(), Store::new());
+        let target = if is_link { link_to(&store, "target.db") } else { store.path.clone() };
         backup.pages(&[page("/saved", &[HEAD])]);
         let (mut writer, _, add) = stepped(&store);
         writer.flush();
         let _reader = is_being_read.then(|| reading(&store));
         (1..90).for_each(&add);
         writer.flush();
-        fs::rename(&backup.path, &store.path).unwrap();
+        fs::rename(&backup.path, target).unwrap();
         add(0);
         writer.flush();
         assert_eq!(stored_in(&store.path), ["/0 META-OUTSIDE-HEAD", "/saved META-OUTSIDE-HEAD"]);
     }
+}
+
+/// Makes the store's path a symbolic link to a file in the same folder, and returns that file.
+fn link_to(store: &Store, name: &str) -> PathBuf {
+    let link = store.path.with_extension("link");
+    symlink(name, &link).unwrap();
+    fs::rename(link, &store.path).unwrap();
+    store.path.with_file_name(name)
+}
+
+#[test]
+fn a_link_that_is_pointed_elsewhere_leaves_both_databases_whole() {
+    let store = Store::new();
+    let first = link_to(&store, "first.db");
+    let (mut writer, _, add) = stepped(&store);
+    writer.flush();
+    let _reader = reading(&store);
+    add(1);
+    writer.flush();
+    let second = link_to(&store, "second.db");
+    add(2);
+    writer.flush();
+    assert_eq!(stored_in(&first), ["/1 META-OUTSIDE-HEAD"]);
+    assert_eq!(stored_in(&second), ["/2 META-OUTSIDE-HEAD"]);
+}
+
+#[test]
+fn a_reader_that_never_ends_cannot_make_the_log_fill_the_disk() {
+    let store = Store::new();
+    let (mut writer, shared, add) = stepped(&store);
+    writer.file.max_log_bytes = 100_000;
+    writer.flush();
+    let reader = reading(&store);
+    for n in 0..50 {
+        add(n);
+        writer.flush();
+    }
+    assert!(fs::metadata(database::beside(&store.path, "-wal")).unwrap().len() < 200_000);
+    assert!(shared.control().trouble.as_ref().unwrap().contains("write-ahead log is full"));
+
+    drop(reader);
+    (0..2).for_each(|_| writer.flush());
+    assert_eq!((store.open().len(), shared.control().trouble.clone()), (50, None));
+}
+
+/// `format-2.db` is as commit ad8b978 wrote it. `format-2.jsonl` is what that version's `report
+/// --format json` prints for it with `--all`, `--all --incidents`, `--redirects` and `--not-found`.
+#[test]
+fn format_2_opens_whole() {
+    use serde_json::{Value, json};
+
+    /// Whether `now` has every field of `then`, with the same value.
+    fn covers(now: &Value, then: &Value) -> bool {
+        match (now, then) {
+            (_, Value::Object(fields)) => fields.iter().all(|(name, it)| covers(&now[name], it)),
+            (Value::Array(now), Value::Array(then)) => {
+                now.len() == then.len() && now.iter().zip(then).all(|(now, then)| covers(now, then))
+            }
+            _ => now == then,
+        }
+    }
+
+    let (mut store, bytes) = (Store::new(), include_bytes!("format-2.db"));
+    store.settings.receivers = None;
+    fs::write(&store.path, bytes).unwrap();
+    let check = || {
+        let lists = json!([
+            store.rows(State::Any),
+            store.incidents(),
+            store.redirects(),
+            store.not_found(None)
+        ]);
+        let now =
+            Vec::from_iter(lists.as_array().unwrap().iter().flat_map(|it| it.as_array().unwrap()));
+        let then = include_str!("format-2.jsonl").lines().map(|line| {
+            let mut row: Value = serde_json::from_str(line).unwrap();
+            // Format 2 took the deletion of this page for a fix.
+            if row["examples"][0] == url("/deleted/") {
+                (row["lapsed"], row["ended"]) = (true.into(), "answers 404".into());
+            }
+            row
+        });
+        let kept = then.inspect(|row| assert!(now.iter().any(|it| covers(it, row)), "{row}"));
+        assert_eq!(kept.count(), now.len());
+
+        let endings = Vec::from_iter(store.rows(State::Resolved).iter().map(|it| it.ended));
+        assert_eq!(endings, [Some(Ending::Gone(404)), Some(Ending::Fixed)]);
+        let waiting =
+            Outbox::new(&store.path).pending("ea6ead84ccaf57f8", &store.settings.ignores, 9);
+        let [event] = &waiting.unwrap()[..] else { panic!("not one event") };
+        assert_eq!(event.incident.blame.as_ref().unwrap().name, "pixel");
+        event.at.millis() / 1000
+    };
+    let written_at = check();
+    assert!(fs::read(&store.path).unwrap() == bytes, "reading must not change the file");
+
+    store.at(written_at + 60, |_| {});
+    check();
+    assert_eq!(stored_in(&store.path).len(), 5);
 }
 
 /// `format-1.db` is as canonry 0.1.0 wrote it, and `format-1.jsonl` is what that version's
@@ -214,6 +316,7 @@ fn format_1_opens_whole_and_its_findings_become_incidents() {
         let then = include_str!("format-1.jsonl").lines().map(|line| {
             let mut row: serde_json::Value = serde_json::from_str(line).unwrap();
             row["blame"] = serde_json::Value::Null;
+            row["ended"] = row["resolved_at"].as_str().map(|_| "fixed").into();
             row
         });
         assert_eq!(then.inspect(|row| assert!(now.contains(row), "{row}")).count(), now.len());
@@ -271,6 +374,7 @@ fn a_secret_that_was_stored_unmasked_is_hidden_and_its_finding_can_be_resolved()
     store.page_at(1, &blaming("/confirm/7d1e90b4c2aa4f6e8b35", &url("/7d1e90b4c2aa4f6e8b35")));
     let shown = format!("{:?} {:?}", store.rows(State::Open), store.incidents());
     assert!(shown.contains("/confirm/***") && !shown.contains("7d1e"), "{shown}");
-    store.page_at(2, &page("/confirm/***", &[]));
+    let (masked, unmasked) = Unmasked::split(&url("/confirm/7d1e90b4c2aa4f6e8b35"));
+    store.page_at(2, &PageReport { page: masked, unmasked, ..PageReport::default() });
     assert_eq!(store.open(), [""; 0]);
 }

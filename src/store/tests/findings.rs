@@ -47,7 +47,8 @@ fn neither_an_unfinished_check_nor_an_outage_resolves_but_removal_does() {
 fn a_loop_outlives_the_check_of_its_own_response_only() {
     let store = Store::new();
     let finding = Finding::new(LOOP, "loops");
-    let looping = |batch: &mut Batch| assert!(batch.finding(1, SITE, &url("/a"), &finding).is_ok());
+    let looping =
+        |batch: &mut Batch| assert!(batch.finding(id(1), SITE, &url("/a"), &finding).is_ok());
     store.at(100, looping);
     store.page_at(101, &page("/a", &[]));
     assert_eq!(store.open(), ["/a ORIGIN-REDIRECT-LOOP"]);
@@ -55,7 +56,7 @@ fn a_loop_outlives_the_check_of_its_own_response_only() {
     assert_eq!(store.open(), [""; 0]);
 
     store.at(200, looping);
-    store.at(201 + LOOP_LIFETIME.as_secs(), |_| {});
+    store.at(201 + UNSEEN_LIFETIME.as_secs(), |_| {});
     assert_eq!(names(&store.rows(State::Resolved)), ["/a ORIGIN-REDIRECT-LOOP"]);
 }
 
@@ -77,10 +78,11 @@ fn junk_neither_passes_the_cap_nor_pushes_out_real_findings() {
 #[test]
 fn a_flood_fills_the_batch_but_leaves_room_for_worse() {
     let mut batch = Batch::default();
-    let refused_at = (0..100_000).find(|&n| batch.page(n, SITE, &page("/", &[MISSING])).is_err());
+    let refused_at =
+        (0..100_000).find(|&n| batch.page(id(n), SITE, &page("/", &[MISSING])).is_err());
     assert!(refused_at.is_some_and(|n| n > 1000));
-    assert!(batch.page(0, SITE, &page("/", &[MISSING])).is_ok());
-    assert!(batch.page(u64::MAX, SITE, &page("/", &[HEAD])).is_ok());
+    assert!(batch.page(id(0), SITE, &page("/", &[MISSING])).is_ok());
+    assert!(batch.page(id(u64::MAX), SITE, &page("/", &[HEAD])).is_ok());
     assert!((0..100_000).any(|n| batch.redirect(n, SITE, &redirect("/", None), false).is_err()));
 }
 

@@ -7,16 +7,21 @@ use std::time::Duration;
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use super::batch::{Asker, Batch, MAX_URL_BYTES, Sitemap};
-use super::ingest::{Ingest, LOOP_LIFETIME, RETENTION, SAME_RESPONSE};
+use super::batch::{Asker, Batch, MAX_REFERRERS, Sitemap, UrlId};
+use super::identity::{MAX_URL_BYTES, Tagger};
+use super::ingest::{Ingest, SAME_RESPONSE, UNSEEN_LIFETIME};
 use super::writer::{Shared, Writer};
 use super::*;
 use crate::config::{Purpose, from_text};
 use crate::finding::{Excerpt, Finding, PageReport, Resource, RuleId, Severity};
 use crate::policy::Policy;
+use crate::privacy::Unmasked;
 
+mod endings;
 mod file;
 mod findings;
+mod floods;
+mod identity;
 mod incidents;
 mod relations;
 mod traffic;
@@ -28,6 +33,10 @@ const LOOP: RuleId = RuleId::ORIGIN_REDIRECT_LOOP;
 
 fn url(path: &str) -> String {
     format!("{SITE}{path}")
+}
+
+fn id(hash: u64) -> UrlId {
+    UrlId { hash, ..UrlId::default() }
 }
 
 fn page(path: &str, rules: &[RuleId]) -> PageReport {
@@ -48,7 +57,17 @@ fn blaming(path: &str, culprit: &str) -> PageReport {
 
 fn redirect<'a>(from: &'a str, referrer: Option<&'a str>) -> Redirect<'a> {
     let (to, map_row) = (Some("https://www.example.test/new/"), None);
-    Redirect { from, to, status: 301, reason: "slash", map_row, referrer, dry_run: false }
+    Redirect {
+        from,
+        to,
+        status: 301,
+        reason: "slash",
+        map_row,
+        referrer,
+        dry_run: false,
+        is_get: true,
+        stays_missing: false,
+    }
 }
 
 /// The site with further `keys`, and the receiver "chat", which wants high findings.
@@ -106,7 +125,7 @@ impl Store {
         let (db, now) = (db.transaction().unwrap(), Timestamp::from_millis(seconds * 1000));
         let mut ingest =
             Ingest::new(&db, &self.settings, self.max_pages, now, Timestamp::default());
-        ingest.reconfigure().unwrap();
+        ingest.reconfigure(&Tagger::of(&self.path)).unwrap();
         ingest.batch(&batch).unwrap();
         ingest.expire().unwrap();
         db.commit().unwrap();
@@ -114,15 +133,16 @@ impl Store {
 
     fn page_at(&self, seconds: u64, report: &PageReport) {
         self.at(seconds, |batch| {
-            batch.page(1, SITE, report).unwrap();
+            let tag = report.unmasked.as_ref().map(|it| Tagger::of(&self.path).tag(it.reveal()));
+            batch.page(UrlId { tag, ..id(1) }, SITE, report).unwrap();
             if report.kind == Resource::Sitemap {
-                batch.sitemap(1, Sitemap::of(SITE, report)).unwrap();
+                batch.sitemap(id(1), Sitemap::of(SITE, report)).unwrap();
             }
         });
     }
 
     fn answer_at(&self, seconds: u64, path: &str, status: u16, location: Option<&str>) {
-        self.at(seconds, |batch| batch.answer(1, SITE, &url(path), status, location).unwrap());
+        self.at(seconds, |batch| batch.answer(id(1), SITE, &url(path), status, location).unwrap());
     }
 
     fn reader(&self) -> Reader {

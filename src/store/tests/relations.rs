@@ -167,6 +167,25 @@ fn a_listed_url_is_judged_until_the_sitemap_drops_it() {
 }
 
 #[test]
+fn only_a_whole_list_shows_that_a_url_is_no_longer_listed() {
+    let store = Store::new();
+    let second = |listed| PageReport { page: url("/second.xml"), ..sitemap(listed) };
+    store.pages(&[noindex("/hidden/"), sitemap(&["/hidden/"])]);
+    let not_the_whole = [
+        PageReport { lists_more: true, ..sitemap(&["/fine/"]) },
+        PageReport { is_variant: true, ..sitemap(&["/fine/"]) },
+        second(&["/hidden/"]),
+        second(&["/fine/"]),
+    ];
+    for report in not_the_whole {
+        store.pages(&[report]);
+        assert_eq!(store.open(), ["/hidden/ SITEMAP-NOT-CANONICAL"]);
+    }
+    store.pages(&[sitemap(&["/fine/"])]);
+    assert_eq!(store.open(), [""; 0]);
+}
+
+#[test]
 fn noindex_is_news_on_a_page_that_was_indexable_and_for_14_days() {
     let store = Store::new();
     store.page_at(1, &noindex("/cart"));

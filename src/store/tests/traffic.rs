@@ -5,11 +5,11 @@ use super::*;
 const GOOGLEBOT: &str = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)";
 
 impl Store {
-    fn redirects(&self) -> Vec<RedirectRow> {
+    pub(super) fn redirects(&self) -> Vec<RedirectRow> {
         self.reader().redirects(&Filter::default(), false, 1000).unwrap().0
     }
 
-    fn not_found(&self, agent: Option<&'static str>) -> Vec<NotFound> {
+    pub(super) fn not_found(&self, agent: Option<&'static str>) -> Vec<NotFound> {
         let filter = Filter { agent, ..Filter::default() };
         self.reader().not_found(&filter, &self.settings, 1000).unwrap().0
     }
@@ -50,7 +50,10 @@ fn a_newcomer_with_steady_hits_enters_a_full_list() {
         batch.redirect(id, SITE, &redirect(from, Some(referrer)), false).map(drop).unwrap();
     };
     store.at(1, |batch| (0..500).for_each(|n| hit(batch, n % 100, &format!("/{}", n % 100), "")));
-    store.at(1, |batch| (0..100).for_each(|n| hit(batch, 0, "/0", &format!("old-{}", n % 20))));
+    store.at(1, |batch| {
+        (0..5 * MAX_REFERRERS)
+            .for_each(|n| hit(batch, 0, "/0", &format!("old-{}", n % MAX_REFERRERS)))
+    });
     for second in 2..10 {
         store.at(second, |batch| {
             hit(batch, 0, "/0", "new");
@@ -60,6 +63,63 @@ fn a_newcomer_with_steady_hits_enters_a_full_list() {
     let rows = store.redirects();
     assert_eq!((rows.len(), &*rows[1].from, rows[1].count), (100, "/new", 8));
     assert_eq!((&*rows[0].referrers[0].url, rows[0].referrers[0].count), ("new", 8));
+    assert_eq!([0, 1, 2].map(|at| rows[at].at_least), [false, false, false]);
+    assert!(store.reader().has_lost("redirects", &Filter::default()).unwrap());
+}
+
+#[test]
+fn a_count_is_right_or_says_that_it_may_be_low() {
+    let (store, mut sent) = (Store::new(), std::collections::HashMap::<String, u64>::new());
+    let mut send = |batch: &mut Batch, n: u64, referrer: &str| {
+        let from = format!("/{n}");
+        batch.redirect(n, SITE, &redirect(&from, Some(referrer)), false).unwrap();
+        [from, referrer.to_owned()].into_iter().for_each(|it| *sent.entry(it).or_default() += 1);
+    };
+    store.at(1, |batch| (0..60).for_each(|n| send(batch, 0, &format!("site-{}", n % 30))));
+    let exact = store.redirects().remove(0);
+    assert!(exact.referrers.iter().all(|it| (it.count, it.at_least) == (2, false)));
+    assert!(!store.reader().has_lost("redirects", &Filter::default()).unwrap());
+
+    for second in 2..8 {
+        store.at(second, |batch| {
+            (0..300).for_each(|n| send(batch, 0, &format!("site-{}", (n + second * 37) % 130)));
+            (0..150).for_each(|n| send(batch, 1 + (n + second * 50) % 200, ""));
+        });
+    }
+    let rows = store.redirects();
+    let urls = Vec::from_iter(rows.iter().map(|it| (&it.from, it.count, it.at_least)));
+    let referrers =
+        Vec::from_iter(rows[0].referrers.iter().map(|it| (&it.url, it.count, it.at_least)));
+    for list in [urls, referrers] {
+        assert!(list.iter().any(|(url, count, _)| *count < sent[*url]));
+        for (url, count, at_least) in list {
+            assert!(count == sent[url] || (at_least && count < sent[url]), "{url}");
+        }
+    }
+    assert!(!rows[0].at_least);
+}
+
+#[test]
+fn a_redirect_has_the_status_that_most_of_its_requests_get() {
+    let cases: [(&[u16], u16); 3] =
+        [(&[301, 301, 308], 301), (&[308, 301], 301), (&[308, 308, 301], 308)];
+    for (statuses, usual) in cases {
+        for per_batch in [1, 3] {
+            let store = Store::new();
+            for batch in statuses.chunks(per_batch) {
+                let sent = |&status: &u16| Redirect {
+                    status,
+                    is_get: status == 301,
+                    ..redirect("/a", None)
+                };
+                store.record(|it| {
+                    batch.iter().for_each(|status| it.redirect(store.policy(), sent(status)))
+                });
+            }
+            let [row] = &store.redirects()[..] else { panic!("not one row") };
+            assert_eq!((row.status, row.count), (usual, statuses.len() as u64), "{statuses:?}");
+        }
+    }
 }
 
 #[test]
