@@ -118,6 +118,13 @@ fn ask(args: &Args, origin: &Address) -> anyhow::Result<Option<Conventions>> {
         )),
         Ok(_) => {}
     }
+    if let Ok(Conventions { without_pages: Some(status), is_wordpress, .. }) = &asked {
+        let but = if *is_wordpress { " but WordPress" } else { "" };
+        exit::tell(format_args!(
+            "warning: the origin answers {status} and showed no page, so nothing{but} was detected; \
+             check the new policy, or give --preset and --trailing-slash"
+        ));
+    }
     Ok(asked.ok())
 }
 

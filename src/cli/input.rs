@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
 
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
+
 use super::exit::{self, Exit};
 use crate::input;
 
@@ -13,6 +15,35 @@ const BUFFER: usize = 64 << 10;
 pub(super) type Output = BufWriter<StdoutLock<'static>>;
 /// A trimmed line, or why it cannot be read.
 pub(super) type Line<'a> = Result<&'a str, &'static str>;
+
+/// Yields UTF-8 as [`input::utf8`] does, but with the byte 0xFF for what does not decode. So a
+/// line with invalid bytes can be told from one that really holds U+FFFD.
+struct Decoded<R> {
+    source: R,
+    /// Gone at the end of the input.
+    decoder: Option<Decoder>,
+}
+
+impl<R: BufRead> Read for Decoded<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let (room, mut written) = (out.len().saturating_sub(1), 0);
+        while let Some(decoder) = self.decoder.as_mut().filter(|_| written == 0) {
+            let bytes = self.source.fill_buf()?;
+            let is_last = bytes.is_empty();
+            let (result, read, len) =
+                decoder.decode_to_utf8_without_replacement(bytes, &mut out[..room], is_last);
+            self.source.consume(read);
+            written = len;
+            match result {
+                DecoderResult::Malformed(..) => (out[len], written) = (0xFF, len + 1),
+                DecoderResult::InputEmpty if is_last => self.decoder = None,
+                DecoderResult::InputEmpty => {}
+                DecoderResult::OutputFull => break,
+            }
+        }
+        Ok(written)
+    }
+}
 
 /// Splits text at any kind of line ending.
 struct Lines<R> {
@@ -56,8 +87,7 @@ fn text(line: &[u8]) -> Line<'_> {
     if line.len() > MAX_LINE {
         return Err("the line is longer than 1 MiB");
     }
-    let line = str::from_utf8(line).ok().filter(|line| !line.contains('\u{FFFD}'));
-    let line = line.ok_or("the line is not UTF-8; save the list as UTF-8")?;
+    let line = str::from_utf8(line).or(Err("the line is not UTF-8; save the list as UTF-8"))?;
     input::check(line)?;
     // Concatenated files have a byte order mark at each seam.
     Ok(line.trim_matches(|letter: char| {
@@ -82,7 +112,8 @@ pub(super) fn each_url(
         io::Result::Ok(())
     };
     if arguments.is_empty() || arguments == ["-"] {
-        let reader = BufReader::with_capacity(BUFFER, input::utf8(io::stdin().lock()));
+        let decoded = Decoded { source: io::stdin().lock(), decoder: Some(UTF_8.new_decoder()) };
+        let reader = BufReader::with_capacity(BUFFER, decoded);
         let mut lines = Lines { reader, line: Vec::new(), after_return: false };
         while let Some(line) = lines.next()? {
             step(line, &mut out)?;

@@ -2,15 +2,52 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::str::FromStr;
 
-use url::Url;
+use url::{Position, Url};
+use wildmatch::WildMatchPattern;
 
 use crate::fetch::FetchError;
 use crate::fetch::fetcher::unusable;
 use crate::fetch::site::{Fetched, RemoteSite};
+use crate::normalize::percent::{self, HexCase};
 use crate::normalize::{key, key_of};
 use crate::page::Audited;
 use crate::policy::{HtmlMode, LiteralRow, Policy};
+
+/// How the problem of a row ends if its target is `noindex`.
+pub(crate) const NOINDEX: &str = "is noindex";
+
+/// A path or a URL, in which `*` stands for any text. It ignores the query and a final slash.
+#[derive(Clone)]
+pub(crate) struct TargetPattern(WildMatchPattern<'*', '\0'>);
+
+impl FromStr for TargetPattern {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if !["/", "*", "http://", "https://"].iter().any(|start| text.starts_with(start)) {
+            return Err("it is neither a path such as /cart/ nor a URL");
+        }
+        let address = text.split(['?', '#']).next().unwrap_or(text);
+        Ok(Self(WildMatchPattern::new(comparable(address).trim_end_matches('/'))))
+    }
+}
+
+impl TargetPattern {
+    /// A pattern that is only a path applies only on the map's own site.
+    fn matches(&self, url: &Url, is_on_site: bool) -> bool {
+        let matches = |text| {
+            let text = comparable(text);
+            self.0.matches(&text) || self.0.matches(text.trim_end_matches('/'))
+        };
+        matches(&url[..Position::AfterPath]) || (is_on_site && matches(url.path()))
+    }
+}
+
+fn comparable(text: &str) -> String {
+    percent::normalize(text, &percent::QUERY, HexCase::Upper).into_owned()
+}
 
 pub(crate) struct Expect<'a> {
     site: &'a RemoteSite,
@@ -18,6 +55,8 @@ pub(crate) struct Expect<'a> {
     spelling: &'a Policy,
     /// Opens the site of a target that is not on `site`.
     open_other: &'a dyn Fn(&Url) -> Result<RemoteSite, FetchError>,
+    /// The targets that are meant to be `noindex`, such as a cart.
+    allow_noindex: &'a [TargetPattern],
     /// What is wrong with each target asked for so far. Many rows often share one.
     targets: RefCell<HashMap<String, Option<String>>>,
 }
@@ -27,8 +66,9 @@ impl<'a> Expect<'a> {
         site: &'a RemoteSite,
         spelling: &'a Policy,
         open_other: &'a dyn Fn(&Url) -> Result<RemoteSite, FetchError>,
+        allow_noindex: &'a [TargetPattern],
     ) -> Self {
-        Self { site, spelling, open_other, targets: RefCell::default() }
+        Self { site, spelling, open_other, allow_noindex, targets: RefCell::default() }
     }
 
     /// What is wrong with the row, if anything. An error means that `from` gave no answer.
@@ -82,8 +122,9 @@ impl<'a> Expect<'a> {
     }
 
     fn page_fault(&self, url: &Url, page: &Audited) -> Option<String> {
-        if page.report.noindex {
-            return Some("is noindex".to_owned());
+        let is_meant = |it: &TargetPattern| it.matches(url, self.site.contains(url));
+        if page.report.noindex && !self.allow_noindex.iter().any(is_meant) {
+            return Some(NOINDEX.to_owned());
         } else if let Some(next) = &page.refresh {
             return Some(format!("refreshes to {next}"));
         }

@@ -1,5 +1,7 @@
 //! What an origin's answers say about the policy that would suit it.
 
+use http::StatusCode;
+
 use super::address;
 use super::check::Verdict;
 use super::compare::compare;
@@ -17,6 +19,8 @@ pub(crate) struct Conventions {
     pub(crate) trailing_slash: TrailingSlash,
     /// The origin's own idea of its address, if that is not the site's.
     pub(crate) believes_in: Option<String>,
+    /// What the home page answers, if the origin showed no page at all to learn from.
+    pub(crate) without_pages: Option<StatusCode>,
 }
 
 /// `policy` should take no steps of its own.
@@ -38,6 +42,7 @@ pub(crate) async fn conventions(
         is_wordpress: survey.is_wordpress(),
         trailing_slash: if let [only] = votes[..] { only } else { TrailingSlash::Keep },
         believes_in: believed.map(|(_, url, _)| url.origin().ascii_serialization()),
+        without_pages: (!survey.pages().any(|it| it.is_page)).then(|| survey.home().status),
     })
 }
 

@@ -190,6 +190,23 @@ fn normalize_keeps_one_line_per_line() {
 }
 
 #[test]
+fn normalize_tells_a_replacement_character_from_invalid_bytes() {
+    let url = "http://a.test/\u{FFFD}?\u{FFFD}";
+    let from_stdin = as_saved(url).into_iter().map(|input| run("", &["normalize"], input));
+    for run in from_stdin.chain([run("", &["normalize", url], "")]) {
+        assert_eq!((run.code, run.stdout.trim()), (0, "http://a.test/%EF%BF%BD?%EF%BF%BD"));
+    }
+    let lone_surrogate = "\u{FEFF}http://a.test/".encode_utf16().chain([0xD800]);
+    let lone_surrogate = lone_surrogate.flat_map(u16::to_le_bytes).collect();
+    for input in
+        [b"http://a.test/\xef\xbf".to_vec(), b"http://a.test/\xf1o".to_vec(), lone_surrogate]
+    {
+        let run = run("", &["normalize"], input);
+        assert_eq!((run.code, &*run.stdout, run.stderr.contains("not UTF-8")), (1, "\n", true));
+    }
+}
+
+#[test]
 fn normalize_has_options_and_reads_any_saved_list() {
     let list = "http://bücher.test/é?utm_source=x#f\nhttp://xn--bcher-kva.test/%c3%a9?gclid=1#f\n";
     for (options, output) in [

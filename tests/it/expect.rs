@@ -14,7 +14,9 @@ fn site(request: &Message) -> Vec<u8> {
         path @ ("/" | "/new/" | "/same/") => clean(path, "All about bread"),
         "/live/" => clean("/live/", "Opening hours"),
         "/twin/" => clean("/new/", ""),
-        "/hidden/" => page("<meta name=robots content=noindex>", "", ""),
+        "/hidden/" | "/cart/" | "/konto/%C3%BCber/" => {
+            page("<meta name=robots content=noindex>", "", "")
+        }
         "/onward/" => redirect(302, "/new/"),
         "/back/" => redirect(301, "/loop/"),
         "/file.pdf" => reply(200, "content-type: application/pdf", "%PDF"),
@@ -65,6 +67,24 @@ fn each_literal_row_is_asked_for_and_so_is_its_target() {
         table.stdout
     );
     assert!(table.stderr.contains("Checked 11 rows: 5 failed."), "{}", table.stderr);
+}
+
+#[test]
+fn a_target_that_is_meant_to_be_noindex_can_be_accepted_alone() {
+    let origin = Origin::new(site);
+    let folder = with_map(&origin, "/a,/cart/?add=1\n/b,/konto/über/\n/c,/hidden/\n/d,/missing/");
+    let audit = |flags: &str| {
+        run(folder.path(), &format!("audit -c canonry.toml --expect moves.csv {flags}"))
+    };
+    for patterns in [["/cart", "/konto/*"], [&format!("{SITE}/cart/"), "/konto/über/"]] {
+        let flags =
+            [patterns[0], patterns[1], "/missing/"].map(|it| format!("--allow-noindex {it}"));
+        let found = problems(&audit(&format!("--format json {}", flags.join(" "))));
+        let expected = ["ok", "ok", "its target is noindex", "its target answers 404"];
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it.1)), expected);
+    }
+    assert!(audit("").stderr.contains("--allow-noindex"));
+    assert_eq!(audit("--allow-noindex cart").code, 2);
 }
 
 #[test]

@@ -263,6 +263,27 @@ fn init_follows_the_origins_conventions() {
 }
 
 #[test]
+fn init_warns_if_the_origin_shows_no_page() {
+    let warnings = |origin: &Origin| {
+        let line = format!("init --site {SITE} --origin {} -c -", origin.url());
+        let written = run(tempfile::tempdir().unwrap().path(), &line);
+        assert!(written.code == 0 && written.stdout.contains("[origin]"));
+        written.stderr
+    };
+    for status in [500, 503, 401, 403, 404] {
+        let told = warnings(&Origin::new(move |request| match request.target() {
+            "/robots.txt" => {
+                crate::support::reply(200, "content-type: text/plain", "User-agent: *")
+            }
+            _ => crate::support::reply(status, "content-type: text/html", "<!doctype html>Oops"),
+        }));
+        assert!(told.contains(&format!("warning: the origin answers {status}")), "{told}");
+        assert!(told.contains("nothing was detected"), "{told}");
+    }
+    assert_eq!(warnings(&quirky(|_| None)), "");
+}
+
+#[test]
 fn init_never_overwrites_and_writes_nothing_that_is_invalid() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("canonry.toml");

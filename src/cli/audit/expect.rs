@@ -14,7 +14,7 @@ use super::sites::Sites;
 use crate::cli::exit::{Exit, tell};
 use crate::cli::request::block_on;
 use crate::config::read_map;
-use crate::crawl::expect::Expect;
+use crate::crawl::expect::{Expect, NOINDEX, TargetPattern};
 use crate::fetch::list::List;
 use crate::fetch::{FetchOptions, RemoteSite};
 use crate::input::decode;
@@ -40,6 +40,7 @@ pub(super) fn run(
     sites: Sites<'_>,
     args: &LiveArgs,
     format: Format,
+    allow_noindex: &[TargetPattern],
 ) -> anyhow::Result<Exit> {
     if format == Format::Html {
         bail!("--expect prints a table, JSON or CSV");
@@ -59,10 +60,11 @@ pub(super) fn run(
         None => sites.open(url, None, &FetchOptions { headers: <_>::default(), ..options.clone() }),
     };
     let spelling = own.with_map("", [])?;
-    let expect = &Expect::new(&site, &spelling, &open_other);
+    let expect = &Expect::new(&site, &spelling, &open_other, allow_noindex);
 
     let asked = total.min(args.max_pages as usize);
     let (bar, mut printer, mut failed) = (progress_bar(), Printer::new(format)?, 0);
+    let mut has_noindex = false;
     bar.set_length(asked as u64);
     block_on(async {
         let rows = stream::iter(map.map_rows().take(asked));
@@ -78,6 +80,7 @@ pub(super) fn run(
                 Ok(problem) => problem,
             };
             failed += u64::from(problem.is_some());
+            has_noindex |= problem.as_ref().is_some_and(|it| it.ends_with(NOINDEX));
             bar.suspend(|| printer.print(&row, problem.as_deref()))?;
             bar.inc(1);
         }
@@ -87,6 +90,11 @@ pub(super) fn run(
     if format == Format::Table {
         let outcome = if failed == 0 { "none".to_owned() } else { number(failed) };
         tell(format_args!("Checked {}: {outcome} failed.", counted(asked as u64, "row")));
+        if has_noindex {
+            tell(format_args!(
+                "For a target that is meant to be noindex, add --allow-noindex PATH."
+            ));
+        }
     }
     if asked < total {
         bail!(

@@ -21,6 +21,7 @@ use self::sites::Sites;
 use super::args::{FailOn, load};
 use super::exit::Exit;
 use crate::config::{Config, Purpose};
+use crate::crawl::expect::TargetPattern;
 use crate::fetch::list;
 use crate::policy::Policy;
 
@@ -47,6 +48,9 @@ pub(super) struct Args {
     /// Ask for each literal row of this redirect map, and check where it leads
     #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "url", "crawl", "sitemap", "list"])]
     expect: Option<PathBuf>,
+    /// With --expect, accept this target although it is noindex: a path or URL, with * for any text
+    #[arg(long, value_name = "PATH", requires = "expect")]
+    allow_noindex: Vec<TargetPattern>,
     #[command(flatten)]
     live: LiveArgs,
 }
@@ -60,7 +64,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
             [site] => Some(list::parse_url(&site.to_string_lossy()).map_err(anyhow::Error::msg)?),
             _ => bail!("--expect takes one site at a time"),
         };
-        return expect::run(file, site, sites, &args.live, args.format);
+        return expect::run(file, site, sites, &args.live, args.format, &args.allow_noindex);
     }
     if args.targets.is_empty() && config.is_none() {
         bail!("name a site by its URL, or give its policy file with --config");
