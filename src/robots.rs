@@ -1,5 +1,8 @@
 //! robots.txt, as RFC 9309 defines it, with the customary `Sitemap` and `Crawl-delay` lines.
+//!
+//! It forgives the same misspellings as Google's parser, since a misspelled rule hides pages too.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use url::{Position, Url};
@@ -10,6 +13,50 @@ use crate::normalize::percent::{self, HexCase};
 /// What is read of the file. The RFC asks for at least 500 KiB.
 pub(crate) const MAX_PARSED_BYTES: usize = 512 << 10;
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
+
+/// What a line is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Key {
+    UserAgent,
+    Allow,
+    Disallow,
+    CrawlDelay,
+    Sitemap,
+}
+
+/// A key counts if it starts with one of these, in any letter case.
+const SPELLINGS: [(Key, &[&str]); 5] = [
+    (Key::UserAgent, &["user-agent", "useragent", "user agent"]),
+    (Key::Allow, &["allow"]),
+    (Key::Disallow, &["disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"]),
+    (Key::CrawlDelay, &["crawl-delay"]),
+    (Key::Sitemap, &["sitemap", "site-map"]),
+];
+
+/// A line's key, and where its value is, without the comment and the space around it.
+pub(crate) fn record(line: &[u8]) -> Option<(Key, Range<usize>)> {
+    let line = line.split(|&byte| byte == b'#').next()?.trim_ascii_end();
+    let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii_start();
+    let has_space = |text: &[u8]| text.iter().any(u8::is_ascii_whitespace);
+    let colon = memchr::memchr(b':', text);
+    let end = colon.or_else(|| text.iter().position(u8::is_ascii_whitespace))?;
+    let (name, value) = (text[..end].trim_ascii_end(), text[end + 1..].trim_ascii_start());
+    let starts_with = |start: &&str| {
+        name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
+    };
+    let (key, _) = SPELLINGS.into_iter().find(|(_, names)| names.iter().any(starts_with))?;
+    // A line without a colon needs exactly two words. In `Sitemap https://…` the colon is the URL's.
+    let is_garbled =
+        (colon.is_none() && has_space(value)) || (key == Key::Sitemap && has_space(name));
+    (!is_garbled).then(|| (key, line.len() - value.len()..line.len()))
+}
+
+/// The crawler that a `User-agent` line names: `*`, or its letters up to a version or a remark.
+fn product_token(value: &str) -> &str {
+    let is_letter = |it: char| it.is_ascii_alphabetic() || matches!(it, '-' | '_');
+    let star = value.split_ascii_whitespace().next().filter(|word| *word == "*");
+    star.or(value.split(|it| !is_letter(it)).next()).unwrap_or_default()
+}
 
 /// The default allows everything.
 #[derive(Default)]
@@ -39,32 +86,30 @@ impl Robots {
         let (mut for_us, mut for_anyone, mut in_rules) = (false, false, true);
         let text = text.trim_start_matches('\u{feff}');
         for line in text[..text.floor_char_boundary(MAX_PARSED_BYTES)].split(['\n', '\r']) {
-            let line = line.split('#').next().unwrap_or_default();
-            let Some((key, value)) = line.split_once(':') else { continue };
-            let (key, value) = (key.trim().to_ascii_lowercase(), value.trim());
-            match key.as_str() {
-                "sitemap" => sitemaps.push(value.to_owned()),
-                "user-agent" => {
+            let Some((key, value)) = record(line.as_bytes()) else { continue };
+            let value = line[value].trim();
+            match key {
+                Key::Sitemap => sitemaps.push(value.to_owned()),
+                Key::UserAgent => {
                     if std::mem::take(&mut in_rules) {
                         (for_us, for_anyone) = (false, false);
                     }
-                    let name = value.split(['/', ' ']).next().unwrap_or_default();
+                    let name = product_token(value);
                     for_us |= name.eq_ignore_ascii_case(agent);
                     for_anyone |= name == "*";
                     if for_us {
                         ours.get_or_insert_default();
                     }
                 }
-                "allow" | "disallow" | "crawl-delay" => {
+                Key::Allow | Key::Disallow | Key::CrawlDelay => {
                     // Only a rule ends the list of a group's agents (RFC 9309, section 2.2.4).
-                    in_rules |= key != "crawl-delay";
+                    in_rules |= key != Key::CrawlDelay;
                     match &mut ours {
-                        Some(ours) if for_us => ours.add(&key, value),
-                        _ if for_anyone => anyones.add(&key, value),
+                        Some(ours) if for_us => ours.add(key, value),
+                        _ if for_anyone => anyones.add(key, value),
                         _ => {}
                     }
                 }
-                _ => {}
             }
         }
         Self { group: ours.unwrap_or(anyones), sitemaps }
@@ -89,15 +134,15 @@ impl Robots {
 }
 
 impl Group {
-    fn add(&mut self, key: &str, value: &str) {
-        if key == "crawl-delay" {
+    fn add(&mut self, key: Key, value: &str) {
+        if key == Key::CrawlDelay {
             let seconds = value.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
             self.delay = seconds.unwrap_or_default().min(LONGEST_DELAY);
         } else if !value.is_empty() {
             let path = comparable(value);
             let pattern = path.strip_suffix('$').map_or_else(|| format!("{path}*"), str::to_owned);
             let pattern = WildMatchPattern::new(&pattern.replace('$', "%24"));
-            self.rules.push(Rule { pattern, length: path.len(), allows: key == "allow" });
+            self.rules.push(Rule { pattern, length: path.len(), allows: key == Key::Allow });
         }
     }
 }

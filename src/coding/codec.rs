@@ -14,6 +14,8 @@ pub(crate) enum CodingError {
     TooLong(usize),
     #[error("the page could not be compressed again")]
     Encoder,
+    #[error("limits.memory ran out in the middle of rewriting the page")]
+    OutOfMemory,
 }
 
 impl From<io::Error> for CodingError {
@@ -33,8 +35,6 @@ pub(crate) trait Filter: Send {
     fn push(&mut self, bytes: &[u8]);
     /// The input has ended.
     fn finish(&mut self);
-    /// Lets the rest of the input pass unchanged.
-    fn stop(&mut self);
     /// What is ready to go out. The caller empties it.
     fn output(&mut self) -> &mut Vec<u8>;
     /// About how many bytes it keeps.

@@ -1,5 +1,7 @@
 //! One site: which URLs belong to it, and what a visitor gets at each.
 
+use std::time::UNIX_EPOCH;
+
 use bytes::Bytes;
 use http::{Response, StatusCode};
 use url::{Position, Url};
@@ -126,6 +128,7 @@ impl RemoteSite {
         let Some(mut audit) = Audit::response(url, head.status, &head.headers, policy) else {
             return Ok(Fetched::Other(head.status.as_u16()));
         };
+        audit = audit.at(UNIX_EPOCH.elapsed().ok());
         if with_links {
             audit = audit.with_links();
         }

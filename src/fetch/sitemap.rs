@@ -52,7 +52,7 @@ impl Visitor for Sitemap {
         match link.role {
             Role::Page => self.pages.push(link.text().into_owned()),
             Role::Sitemap => self.sitemaps.push(link.text().into_owned()),
-            Role::Other => {}
+            Role::Stylesheet | Role::Other => {}
         }
     }
 }

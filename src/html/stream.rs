@@ -92,7 +92,7 @@ impl ElementStream {
     }
 
     /// Lets the rest pass unread.
-    pub(crate) fn stop(&mut self, visitor: &mut impl Visitor) {
+    fn stop(&mut self, visitor: &mut impl Visitor) {
         self.tokenizer = Tokenizer::Stopped;
         visitor.passed(&std::mem::take(&mut self.window));
     }

@@ -1,5 +1,7 @@
 //! Reads one page to its end, for `audit` and the crawler.
 
+use std::time::Duration;
+
 use encoding_rs::Encoding;
 use http::{HeaderMap, StatusCode};
 use serde::Serialize;
@@ -102,6 +104,12 @@ impl Audit {
         let context = Context { is_file: true, ..context(url, policy) };
         let check = Check::new(context, Scope::Everything, charset);
         Self { reading: Reading::new(check, Some(Coding::Identity), Decoder::new) }
+    }
+
+    /// Judges `unavailable_after` at this time since 1970, rather than by the `Date` header.
+    pub(crate) fn at(mut self, now: Option<Duration>) -> Self {
+        self.reading.inspector.context.now = now;
+        self
     }
 
     pub(crate) fn with_links(mut self) -> Self {

@@ -1,14 +1,15 @@
 //! Judges an HTML page, and plans its changes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 use http::HeaderMap;
-use http::header::REFRESH;
+use http::header::{DATE, REFRESH};
 
 use super::inspect::{Changes, Editing, Inspect};
 use super::rivals::LateRivals;
-use super::{headers, link};
+use super::{etag, headers, link};
 use crate::finding::PageReport;
 use crate::html::{Scope, Tracker};
 use crate::policy::Signal;
@@ -147,6 +148,7 @@ pub(super) fn with_headers(headers: &HeaderMap, context: Context) -> Context {
         header_refresh: headers
             .get(REFRESH)
             .map(|it| String::from_utf8_lossy(it.as_bytes()).into()),
+        now: context.now.or_else(|| etag::seconds(headers.get(DATE)).map(Duration::from_secs)),
         ..context
     }
 }

@@ -25,7 +25,7 @@ pub(crate) use audit::{Audit, Audited, ClosedBy, Metadata, Place};
 pub(crate) use headers::strip_digests;
 pub(crate) use kind::WholeIfEditable;
 pub(crate) use pipeline::{Next, Pipeline};
-pub(crate) use request::PageRequest;
+pub(crate) use request::{Clock, PageRequest};
 pub(crate) use rivals::LateRivals;
 pub(crate) use robots::robots_report;
 pub(crate) use sitemap::MAX_SITEMAP;

@@ -18,6 +18,9 @@ const TURN: usize = 128 << 10;
 const BLOCK: usize = 4 << 10;
 /// What a check costs before it has read anything. Reservations change in steps of this size.
 const GRANULE: usize = 16 << 10;
+/// Reserved for a rewriter before it starts. It needs more only while it reads a single tag, script
+/// or feed entry of about this size.
+const REWRITER: usize = 256 << 10;
 
 pub(crate) enum Next {
     Data(Bytes),
@@ -58,7 +61,7 @@ pub(crate) struct Pipeline {
     /// The part of the last chunk in `output` that the check has yet to read.
     unwatched: Option<Bytes>,
     recoder: Option<Recoder>,
-    /// The most that the recoder's codecs will hold.
+    /// The most that the recoder's codecs will hold, and the usual share of its rewriter.
     codec_memory: usize,
     is_edited: bool,
     /// How many of the recoder's decoded bytes the check had read before it started.
@@ -240,8 +243,9 @@ impl Pipeline {
             return;
         }
         // An edit cannot be taken back once its start has gone out, so all it may need is reserved now.
-        let codec_memory =
-            check.stop_decoding() + Recoder::memory(check.coding, rewriter.is_some());
+        let codec_memory = check.stop_decoding()
+            + Recoder::memory(check.coding, rewriter.is_some())
+            + rewriter.as_ref().map_or(0, |_| REWRITER);
         if !self.reservation.resize(GRANULE + self.held + check.memory() + codec_memory) {
             return self.skip();
         }
@@ -261,14 +265,10 @@ impl Pipeline {
         self.account();
     }
 
-    /// Makes the reservation fit what is kept. If it cannot grow, all that can be given up is.
+    /// Makes the reservation fit what is kept. If it cannot grow, the check is given up.
     fn account(&mut self) {
         let needs = self.memory();
-        if self.reservation.resize(needs) {
-            return;
-        }
-        let filter = self.recoder.as_mut().and_then(Recoder::filter).filter(|it| it.memory() > 0);
-        if filter.map(|filter| filter.stop()).is_some() || self.check.is_some() {
+        if !self.reservation.resize(needs) && self.check.is_some() {
             self.skip();
             self.release(Bytes::new());
         }
@@ -278,7 +278,7 @@ impl Pipeline {
         let filter = self.recoder.as_mut().and_then(Recoder::filter).map_or(0, |it| it.memory());
         let check = self.check.as_ref().map_or(0, |check| GRANULE + check.memory());
         let codecs = if self.recoder.is_some() { self.codec_memory } else { 0 };
-        (self.held + check + filter + codecs) / GRANULE * GRANULE
+        (self.held + check + filter.saturating_sub(REWRITER) + codecs) / GRANULE * GRANULE
     }
 
     /// Gives up the check for lack of memory. That is no fault of the page, so nothing is reported.
@@ -356,6 +356,13 @@ impl Pipeline {
             self.check.iter_mut().for_each(|check| check.finish());
         }
         self.conclude_if_done();
+        // The headers have promised the page as rewritten in full, and caches would keep half a
+        // rewrite under that ETag.
+        let needs = self.memory();
+        if self.recoder.is_some() && !self.reservation.resize(needs) {
+            self.skip();
+            return Err(CodingError::OutOfMemory);
+        }
         Ok(())
     }
 }

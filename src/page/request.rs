@@ -27,6 +27,9 @@ use crate::html::Scope;
 use crate::policy::{HtmlMode, Policy, Signals};
 use crate::rules::Context;
 
+/// Gives the time since 1970. Where it gives none, a response's `Date` header is believed.
+pub(crate) type Clock = fn() -> Option<Duration>;
+
 /// A request whose response may need checking, editing or a `Link` header.
 #[derive(Debug)]
 pub(crate) struct PageRequest {
@@ -152,6 +155,7 @@ impl PageRequest {
         policy: &Policy,
         budget: &Arc<Budget>,
         rivals: &Arc<LateRivals>,
+        clock: Clock,
     ) -> Option<Pipeline> {
         let headers = &mut response.headers;
         let is_content = matches!(response.status, StatusCode::OK | StatusCode::PARTIAL_CONTENT);
@@ -184,7 +188,7 @@ impl PageRequest {
                 let context = Context::on_site(policy, url, self.uri.path(), self.uri.query());
                 let context = with_headers(
                     headers,
-                    Context { has_late_rival: self.has_late_rival, ..context },
+                    Context { has_late_rival: self.has_late_rival, now: clock(), ..context },
                 );
                 let charset = HtmlType::of(headers).and_then(HtmlType::charset);
                 let mut check =

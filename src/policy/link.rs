@@ -16,6 +16,9 @@ use crate::normalize::{bytes, percent, query};
 pub(crate) enum Respell {
     /// To where the policy and the map redirect it.
     Final,
+    /// The same, without a fragment that a map row adds: for a URL that names a page to search
+    /// engines, where a fragment has no place.
+    Page,
     /// Scheme, host and port only.
     Origin,
 }
@@ -60,10 +63,14 @@ impl Policy {
             }
         }
         let target = Target { https, authority, path, query: written_query, is_navigation: true };
-        let source = if respell == Respell::Final { Source::Link } else { Source::Asset };
-        let Verdict::Redirect(redirect) = self.resolve(target, source, &mut Recorder(None)) else {
+        let source = if respell == Respell::Origin { Source::Asset } else { Source::Link };
+        let Verdict::Redirect(mut redirect) = self.resolve(target, source, &mut Recorder(None))
+        else {
             return None;
         };
+        if respell == Respell::Page {
+            redirect.location.truncate(split_fragment(&redirect.location).0.len());
+        }
         let from_root =
             redirect.location.strip_prefix(self.origin()).filter(|it| it.starts_with('/'))?;
         if !redirect.is_permanent() {

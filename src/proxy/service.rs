@@ -49,6 +49,7 @@ impl SiteService {
         let pages = pages.budget(Arc::clone(&quotas.memory));
         let forward = Forward::new(policy.clone(), client, limits, quotas);
         let pages = pages.timer(|limit| Box::pin(tokio::time::sleep(limit)));
+        let pages = pages.clock(|| std::time::UNIX_EPOCH.elapsed().ok());
         // Polled once, it has tokio wake the task after the next round of I/O.
         let pages = pages.yielding(|cx| _ = std::pin::pin!(tokio::task::yield_now()).poll(cx));
         let redirects = RedirectLayer::new(policy.clone(), SchemeSource::ForwardedHeaders);

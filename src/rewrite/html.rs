@@ -6,11 +6,27 @@ use encoding_rs::Encoding;
 use url::Url;
 
 use super::output::Output;
-use super::spelling::{Syntax, Urls};
+use super::spelling::{Syntax, Urls, names_host};
 use super::{css, json, srcset};
 use crate::coding::Filter;
 use crate::html::{Element, ElementStream, Name, Tag, Visitor, has_token, keywords};
 use crate::policy::{Policy, Respell, Signal, Signals};
+
+/// The `<meta>` tags whose content is the URL of an image or other media.
+const MEDIA_TAGS: [&str; 12] = [
+    "og:image",
+    "og:image:url",
+    "og:image:secure_url",
+    "og:video",
+    "og:video:url",
+    "og:video:secure_url",
+    "og:audio",
+    "og:audio:url",
+    "og:audio:secure_url",
+    "twitter:image",
+    "twitter:image:src",
+    "msapplication-TileImage",
+];
 
 pub(crate) struct HtmlRewriter {
     stream: ElementStream,
@@ -39,7 +55,7 @@ impl HtmlRewriter {
 
     /// Takes the page's `<base href>` ahead of the stream, since it applies to earlier links too.
     pub(crate) fn with_base(mut self, base: Url) -> Self {
-        (self.page.urls.base, self.page.has_base) = (base, true);
+        self.page.set_base(base);
         self
     }
 
@@ -57,10 +73,6 @@ impl Filter for HtmlRewriter {
 
     fn finish(&mut self) {
         self.stream.finish(&mut self.page);
-    }
-
-    fn stop(&mut self) {
-        self.stream.stop(&mut self.page);
     }
 
     fn output(&mut self) -> &mut Vec<u8> {
@@ -110,14 +122,15 @@ impl Visitor for Page {
             }
             b"link" => self.link(source, tag),
             b"meta" => self.meta(source, tag),
-            b"base" if element.in_template || self.has_base => {}
+            b"base" if element.in_template => {}
             b"base" => self.base(source, tag),
             name => {
-                let [src, poster, srcset, kind] = tag.pick(["src", "poster", "srcset", "type"]);
-                self.rewrite(source, src, Signal::Assets, Respell::Origin);
-                self.rewrite(source, poster, Signal::Assets, Respell::Origin);
-                self.srcset(source, srcset);
+                if self.signals.has(Signal::Assets) {
+                    self.assets(source, tag);
+                }
                 if name == b"script" {
+                    let tag = Tag::at(source, element.start_tag.start);
+                    let kind = tag.attribute("type").map(|it| it.value);
                     self.script(source, kind, element.content);
                 }
             }
@@ -130,6 +143,25 @@ impl Visitor for Page {
 }
 
 impl Page {
+    /// Scripts that load images lazily keep their URLs in the `data-` attributes.
+    fn assets(&mut self, source: &[u8], tag: Tag<'_>) {
+        let [srcset, lazy_srcset, urls @ ..] = tag.pick([
+            "srcset",
+            "data-srcset",
+            "src",
+            "data-src",
+            "data-lazy-src",
+            "data-original",
+            "poster",
+            "data-poster",
+        ]);
+        for url in urls {
+            self.rewrite(source, url, Signal::Assets, Respell::Origin);
+        }
+        self.srcset(source, srcset);
+        self.srcset(source, lazy_srcset);
+    }
+
     fn link(&mut self, source: &[u8], tag: Tag<'_>) {
         let [rel, href, hreflang, srcset] = tag.pick(["rel", "href", "hreflang", "imagesrcset"]);
         let rel = keywords(&source[rel.unwrap_or_default()]);
@@ -137,7 +169,7 @@ impl Page {
         if is("canonical") {
             // The mode decides about this one, with more care.
         } else if is("next") || is("prev") || (is("alternate") && hreflang.is_some()) {
-            self.rewrite(source, href, Signal::Meta, Respell::Final);
+            self.rewrite(source, href, Signal::Meta, Respell::Page);
         } else {
             self.rewrite(source, href, Signal::Assets, Respell::Origin);
             self.srcset(source, srcset);
@@ -151,19 +183,37 @@ impl Page {
             labels.any(|label| wanted.iter().any(|it| label.eq_ignore_ascii_case(it.as_bytes())))
         };
         if is_any(&["og:url", "twitter:url"]) {
-            self.rewrite(source, content, Signal::Meta, Respell::Final);
-        } else if is_any(&["og:image", "og:image:url", "og:image:secure_url"]) {
+            self.rewrite(source, content, Signal::Meta, Respell::Page);
+        } else if is_any(&MEDIA_TAGS) {
             self.rewrite(source, content, Signal::Assets, Respell::Origin);
         }
     }
 
     fn base(&mut self, source: &[u8], tag: Tag<'_>) {
         let Some(href) = tag.attribute("href") else { return };
-        let base = self.urls.base.join(&self.urls.decode(&source[href.value], Syntax::Html));
-        if let Some(base) = base.ok().filter(|it| !matches!(it.scheme(), "data" | "javascript")) {
-            self.urls.base = base;
+        let written = &source[href.value.clone()];
+        if !std::mem::replace(&mut self.has_base, true) {
+            let base = self.urls.base.join(&self.urls.decode(written, Syntax::Html));
+            if let Some(base) = base.ok().filter(|it| !matches!(it.scheme(), "data" | "javascript"))
+            {
+                self.set_base(base);
+            }
         }
-        self.has_base = true;
+        if let Some(signal) = self.base_signal().filter(|_| names_host(written.trim_ascii())) {
+            self.rewrite(source, Some(href.value), signal, Respell::Origin);
+        }
+    }
+
+    /// Links and assets both depend on `<base href>`, so either kind has it rewritten.
+    fn base_signal(&self) -> Option<Signal> {
+        [Signal::Links, Signal::Assets].into_iter().find(|&it| self.signals.has(it))
+    }
+
+    /// Relative URLs resolve against the base as it is delivered.
+    fn set_base(&mut self, base: Url) {
+        let rewrite = |_| self.urls.policy.final_url(base.as_str(), &base, Respell::Origin);
+        let rewritten = self.base_signal().and_then(rewrite).and_then(|it| it.parse().ok());
+        (self.urls.base, self.has_base) = (rewritten.unwrap_or(base), true);
     }
 
     fn srcset(&mut self, source: &[u8], value: Option<Range<usize>>) {

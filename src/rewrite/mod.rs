@@ -7,6 +7,7 @@ mod css;
 mod html;
 mod json;
 mod output;
+mod placeholder;
 mod robots;
 mod spelling;
 mod srcset;

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 use url::Url;
 
-use crate::html::{has_placeholder, unescape};
+use super::placeholder::may_be_template;
+use crate::html::unescape;
 use crate::normalize::bytes;
 use crate::policy::{Policy, Respell};
 use crate::xml::Link;
@@ -49,17 +50,13 @@ impl Urls {
         if is_plain(raw)
             && let Ok(text) = str::from_utf8(raw)
         {
-            let new = self.policy.final_url(text, &self.base, respell)?;
+            let new = self.respelled(text, respell)?;
             if is_plain(new.as_bytes()) {
                 return (new != text).then(|| new.into_bytes());
             }
         }
         let text = self.decode(raw, syntax);
-        let new = self.policy.final_url(&text, &self.base, respell)?;
-        // A script will fill in `/user/{{id}}`, and would not know it once escaped.
-        if respell == Respell::Final && has_placeholder(&text) {
-            return None;
-        }
+        let new = self.respelled(&text, respell)?;
         let old_parts = self.parts(raw, syntax);
         let mut parts = &old_parts[..];
         let mut out = Vec::with_capacity(new.len());
@@ -85,6 +82,17 @@ impl Urls {
             }
         }
         (out != raw).then_some(out)
+    }
+
+    /// What the policy makes of a decoded URL. Of a template, only scheme and host may change.
+    fn respelled(&self, text: &str, respell: Respell) -> Option<String> {
+        let new = self.policy.final_url(text, &self.base, respell)?;
+        if !may_be_template(text) {
+            return Some(new);
+        }
+        let new = self.policy.final_url(text, &self.base, Respell::Origin)?;
+        let keeps_the_rest = text.ends_with(new.strip_prefix(self.policy.origin())?);
+        (names_host(text.as_bytes()) && keeps_the_rest).then_some(new)
     }
 
     /// Writes a part that has changed. If only its scheme and host did, the path keeps its bytes.
@@ -157,7 +165,14 @@ impl Urls {
     }
 }
 
-/// Whether a URL has only ASCII, and nothing that is escaped or marks a placeholder.
+/// Whether a URL starts with `http://`, `https://` or `//`.
+pub(super) fn names_host(url: &[u8]) -> bool {
+    let starts_with =
+        |start: &&[u8]| url.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
+    [&b"https://"[..], b"http://", b"//"].iter().any(starts_with)
+}
+
+/// Whether a URL has only ASCII, and nothing that is escaped or needs to be.
 fn is_plain(url: &[u8]) -> bool {
     bytes::all_in(
         url,

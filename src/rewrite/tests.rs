@@ -81,6 +81,8 @@ fn each_kind_changes_its_own_urls_and_no_others() {
             Assets,
             "<script src=HOST>KEPT</script><link rel=icon href=HOST><meta property=og:image content=HOST>",
         ),
+        (Assets, "<img data-src=HOST data-srcset='HOST 1x, HOST 2x' data-lazy-src=HOST alt=KEPT>"),
+        (Assets, "<meta name=twitter:image content=HOST><meta property=og:video content=HOST>"),
         (Assets, "<link rel=preload imagesrcset='HOST 2x'><iframe src=HOST></iframe>"),
     ] {
         let (before, after) = before_and_after(template);
@@ -149,11 +151,43 @@ fn what_survives_of_a_url_keeps_its_bytes() {
 fn the_first_base_counts() {
     for (base, link) in [
         ("<template><base href=/t/></template><base href=/docs/><base href=/no/>", "/docs/b/"),
-        ("<base href=http://example.test/>", "https://www.example.test/b/"),
         ("<base href=https://other.test/>", "b"),
     ] {
         assert_eq!(rewrite(ALL, &format!("{base}<a href=b>")), format!("{base}<a href={link}>"));
     }
+}
+
+#[test]
+fn the_base_gets_the_sites_scheme_and_host() {
+    let page = "<base href=http://example.test/docs><a href=b><img src=c data-src=d>";
+    for (signal, expected) in [
+        (Links, "<base href=https://www.example.test/docs><a href=/b/><img src=c data-src=d>"),
+        (Assets, "<base href=https://www.example.test/docs><a href=b><img src=c data-src=d>"),
+        (Meta, page),
+    ] {
+        assert_eq!(rewrite(&[signal], page), expected);
+        let base = Url::parse("http://example.test/docs").unwrap();
+        let told = run(html(&[signal], UTF_8).with_base(base), page.as_bytes(), &[7]);
+        assert_eq!(String::from_utf8(told).unwrap(), expected);
+    }
+}
+
+#[test]
+fn of_a_template_only_scheme_and_host_change() {
+    let templates =
+        "%name% %date% %s %1$s [slug] [[a]] {{id}} {id} ${id} $id :id __ID__ *|URL|* a-#{id}";
+    for template in templates.split(' ') {
+        let relative = format!("<a href='{template}'><a href='/user/{template}'>");
+        assert_eq!(rewrite(ALL, &relative), relative);
+        let on =
+            |origin| format!("<a href='{origin}/u/{template}'><img src='{origin}/{template}'>");
+        assert_eq!(rewrite(ALL, &on("http://example.test")), on("https://www.example.test"));
+        let in_query = |path| format!("<a href='{path}?q={template}'>");
+        if !template.contains('#') {
+            assert_eq!(rewrite(ALL, &in_query("/find")), in_query("/find/"));
+        }
+    }
+    assert_eq!(rewrite(ALL, "<a href=/a%20b><a href=/a__b>"), "<a href=/a%20b/><a href=/a__b/>");
 }
 
 #[test]
@@ -179,6 +213,14 @@ fn sitemaps_and_feeds_are_rewritten_up_to_a_fault() {
         "\n<?xml version='1.0'?><urlset><url><loc>\n OLD?a=1&amp;b </loc><xhtml:link href=\"OLD\"/>\
          <image:image><image:loc><![CDATA[OLD?a&b]]></image:loc></image:image><!-- KEPT --></url></urlset>",
         "<sitemapindex><sitemap><loc>OLD</loc></sitemap></sitemapindex>",
+        "<?xml version='1.0'?><?xml-stylesheet type='text/xsl' href=\"HOST\"?><?a href='KEPT'?><urlset/>",
+        // An entry with no id is known by its URLs.
+        "<rss><channel><item><link>KEPT</link><enclosure url='KEPT'/></item><item/><link>OLD</link>\
+         <item><guid>KEPT</guid><link>OLD</link></item><item><link>KEPT</link><guid> </guid></item>\
+         <item><link>KEPT</link><guid/><x:guid>1</x:guid></item>\
+         <item><link>OLD</link><title>a</title><comments>OLD</comments><guid><![CDATA[1]]></guid></item>\
+         <item><link>KEPT</link>",
+        "<feed><id>1</id><entry><link href='KEPT'/></entry><entry><link href='OLD'/><id>2</id></entry></feed>",
         "<rss><channel><link>OLD</link><item><link>OLD</link><guid>KEPT</guid><enclosure url='OLD'/>\
          <description>KEPT</description></item></channel></rss>",
         "<feed><id>KEPT</id><entry><id>KEPT</id><link href='OLD'/><link href='relative'/></entry></feed>",
@@ -196,9 +238,16 @@ fn sitemaps_and_feeds_are_rewritten_up_to_a_fault() {
 }
 
 #[test]
+fn a_stylesheet_without_a_scheme_gets_the_sites_host() {
+    let sitemap = |url| format!("<?xml-stylesheet href='{url}/main.xsl'?><urlset/>").into_bytes();
+    let output = run(XmlRewriter::new(&policy(), address()), &sitemap("//example.test"), &[5]);
+    assert_eq!(output, sitemap("https://www.example.test"));
+}
+
+#[test]
 fn only_the_sitemap_lines_of_robots_txt_change() {
     let (before, after) = before_and_after(
-        "\u{feff}Sitemap: OLD # KEPT\r\n# Sitemap: KEPT\nDisallow: /a\rSITEMAP :OLD",
+        "\u{feff}Sitemap: OLD # KEPT\r\n# Sitemap: KEPT\nDisallow: /a\rSITEMAP :OLD\nSite-map: OLD\nSitemap KEPT",
     );
     let edits = robots_edits(before.as_bytes(), &policy(), address());
     assert_eq!(String::from_utf8(Splice::apply(edits, before.as_bytes())).unwrap(), after);

@@ -3,10 +3,10 @@
 use url::Url;
 
 use super::output::Output;
-use super::spelling::{Syntax, Urls};
+use super::spelling::{Syntax, Urls, names_host};
 use crate::coding::Filter;
 use crate::policy::{Policy, Respell};
-use crate::xml::{Link, Reader, Visitor};
+use crate::xml::{Entry, Link, Reader, Role, Visitor};
 
 pub(crate) struct XmlRewriter {
     reader: Reader,
@@ -35,10 +35,6 @@ impl Filter for XmlRewriter {
         self.reader.finish(&mut self.file);
     }
 
-    fn stop(&mut self) {
-        self.reader.stop(&mut self.file);
-    }
-
     fn output(&mut self) -> &mut Vec<u8> {
         &mut self.file.output.bytes
     }
@@ -50,14 +46,22 @@ impl Filter for XmlRewriter {
 
 impl Visitor for File {
     fn link(&mut self, link: Link<'_>, is_sound: bool) {
+        let respell = match link.role {
+            // Feed readers know such an entry by its URLs, and would take it for a new post.
+            _ if link.entry == Some(Entry::WithoutId) => return,
+            Role::Stylesheet => Respell::Origin,
+            // People follow an entry's links, as they do an `<a>`.
+            _ if link.entry.is_some() => Respell::Final,
+            _ => Respell::Page,
+        };
         // A relative URL may depend on `xml:base`, and one that is not UTF-8 on the declaration.
-        let is_absolute = link.raw.get(..4).is_some_and(|it| it.eq_ignore_ascii_case(b"http"))
-            && link.raw.iter().take(6).any(|&byte| byte == b':');
+        let is_absolute =
+            names_host(link.raw) && (link.role == Role::Stylesheet || !link.raw.starts_with(b"/"));
         let syntax = if link.is_cdata { Syntax::Plain } else { Syntax::Xml };
         if is_sound
             && is_absolute
             && str::from_utf8(link.raw).is_ok()
-            && let Some(bytes) = self.urls.rewrite(link.raw, syntax, Respell::Final)
+            && let Some(bytes) = self.urls.rewrite(link.raw, syntax, respell)
         {
             self.output.replace(link.span, bytes);
         }

@@ -13,6 +13,8 @@ pub(crate) enum Format {
 pub(crate) enum Role {
     Page,
     Sitemap,
+    /// The target of `<?xml-stylesheet?>`.
+    Stylesheet,
     /// An alternate, an image, an enclosure or the like.
     Other,
 }
@@ -31,6 +33,19 @@ impl Format {
 
     pub(crate) fn is_feed(self) -> bool {
         matches!(self, Self::Rss | Self::Atom)
+    }
+
+    /// Whether `path` ends with an entry of a feed.
+    pub(super) fn is_entry(self, path: &[&str]) -> bool {
+        matches!((self, path), (Self::Rss, [_, _, "item"]) | (Self::Atom, [_, "entry"]))
+    }
+
+    /// Whether `path` ends with the id of an entry.
+    pub(super) fn is_id(self, path: &[&str]) -> bool {
+        matches!(
+            (self, path),
+            (Self::Rss, [_, _, "item", "guid"]) | (Self::Atom, [_, "entry", "id"])
+        )
     }
 
     /// The role of an element's text, if that is a URL. `path` ends with the element itself.

@@ -7,6 +7,13 @@ use quick_xml::escape::unescape;
 
 use super::format::Role;
 
+/// An RSS item or an Atom entry, by whether it has a `guid` or `id` that is not empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Entry {
+    WithId,
+    WithoutId,
+}
+
 pub(crate) struct Link<'a> {
     pub(crate) role: Role,
     /// Where `raw` is in the reader's window.
@@ -15,6 +22,8 @@ pub(crate) struct Link<'a> {
     pub(crate) raw: &'a [u8],
     /// In CDATA nothing is escaped.
     pub(crate) is_cdata: bool,
+    /// `None` outside the entries of a feed.
+    pub(crate) entry: Option<Entry>,
 }
 
 impl<'a> Link<'a> {
@@ -33,7 +42,7 @@ impl<'a> Link<'a> {
         let raw = &window[span.clone()];
         let is_plain =
             !raw.is_empty() && !raw.contains(&b'<') && !raw.windows(3).any(|it| it == close);
-        is_plain.then_some(Self { role, span, raw, is_cdata: inner.is_some() })
+        is_plain.then_some(Self { role, span, raw, is_cdata: inner.is_some(), entry: None })
     }
 
     pub(crate) fn text(&self) -> Cow<'a, str> {

@@ -11,12 +11,14 @@ use quick_xml::escape::{resolve_predefined_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use smallvec::SmallVec;
 
+use super::entry::OpenEntry;
+use super::fault::{Fault, Flaw};
 use super::format::{Format, Role};
 use super::link::Link;
 
 /// Bytes added to the window at once.
 const STEP: usize = 32 << 10;
-/// Past this, one tag, comment or CDATA section ends the reading.
+/// Past this, one tag, comment, CDATA section or entry that has shown no id ends the reading.
 const MAX_WINDOW: usize = 2 << 20;
 /// How far the root element is looked for.
 const MAX_PROLOG: usize = 512 << 10;
@@ -31,25 +33,6 @@ pub(crate) trait Visitor {
     fn link(&mut self, link: Link<'_>, is_sound: bool);
     /// Takes the front of the window, which holds every link shown since the last call.
     fn passed(&mut self, _bytes: &[u8]) {}
-}
-
-/// The first thing wrong with a document.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fault {
-    pub(crate) flaw: Flaw,
-    pub(crate) line: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Flaw {
-    /// Whitespace before the XML declaration.
-    LeadingSpace,
-    /// The start of some output that is no part of the document, such as a PHP warning.
-    Stray(Vec<u8>),
-    /// An `&` that starts no reference known to XML, with what follows it.
-    Ampersand(Vec<u8>),
-    /// The parser could not go on, for this reason.
-    Broken(String),
 }
 
 #[derive(Default)]
@@ -70,14 +53,21 @@ pub(crate) struct Reader {
     /// The names of the open elements, each followed by a space.
     open: String,
     depth: usize,
-    /// The innermost element's text is a URL, which starts here.
-    link: Option<(Role, usize)>,
+    /// What the innermost element's text is, if it matters, and where it starts.
+    text: Option<(Text, usize)>,
+    entry: Option<OpenEntry>,
     fault: Option<Fault>,
     /// Whether the stray output in `fault` may go on.
     is_straying: bool,
     /// A doctype may declare further entities.
     has_doctype: bool,
     state: State,
+}
+
+#[derive(Clone, Copy)]
+enum Text {
+    Url(Role),
+    Id,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -125,7 +115,7 @@ impl Reader {
     }
 
     pub(crate) fn memory(&self) -> usize {
-        self.window.capacity()
+        self.window.capacity() + self.entry.as_ref().map_or(0, OpenEntry::memory)
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8], visitor: &mut impl Visitor) {
@@ -155,18 +145,16 @@ impl Reader {
         self.release(visitor);
     }
 
-    /// Lets the rest pass unread.
-    pub(crate) fn stop(&mut self, visitor: &mut impl Visitor) {
-        self.state = State::GaveUp;
-        self.release(visitor);
-    }
-
     fn release(&mut self, visitor: &mut impl Visitor) {
-        let done = match &mut self.link {
-            _ if self.state != State::Reading => self.window.len(),
-            Some((_, start)) => std::mem::take(start),
-            None => self.parsed,
-        };
+        let mut done = self.window.len();
+        if self.is_done() {
+            self.end_entry(visitor);
+        } else {
+            let waiting = self.entry.as_ref().and_then(OpenEntry::start);
+            done = waiting.or(self.text.map(|(_, start)| start)).unwrap_or(self.parsed);
+            self.text.iter_mut().for_each(|(_, start)| *start -= done);
+            self.entry.iter_mut().for_each(|entry| entry.forget(done));
+        }
         visitor.passed(&self.window[..done]);
         self.lines = self.line(done) - 1;
         self.window.drain(..done);
@@ -232,6 +220,12 @@ impl Reader {
             }
             Event::DocType(_) => self.has_doctype = true,
             _ if self.is_straying => self.stray(span),
+            Event::PI(it) if it.target() == "xml-stylesheet" && self.format.is_none() => {
+                let tag = BytesStart::from_content(&**it, it.target().len());
+                if let Some((_, url)) = attribute(&tag, "href", span.start + "<?".len()) {
+                    self.visit(Role::Stylesheet, url, visitor);
+                }
+            }
             Event::Text(text) if text.trim_ascii().is_empty() => {}
             Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) if is_outside => {
                 self.stray(span);
@@ -284,11 +278,17 @@ impl Reader {
         }
         let parents_len = self.open.len();
         self.open.extend([name, " "]);
-        let (text, attribute) = self.url_places();
+        let (text, attribute, is_entry) = self.places();
+        if is_entry && !is_empty {
+            self.entry = Some(OpenEntry::new(self.depth));
+        }
         if let Some(attribute) = attribute {
             self.visit_attribute(tag, attribute, span.start, visitor);
         }
-        self.link = text.filter(|_| !is_empty).map(|role| (role, span.end));
+        // An extension's `guid` is not the one that feed readers go by.
+        let is_foreign = name.contains(':') && self.format == Some(Format::Rss);
+        let text = text.filter(|it| !(is_empty || (is_foreign && matches!(it, Text::Id))));
+        self.text = text.map(|text| (text, span.end));
         if is_empty {
             self.open.truncate(parents_len);
         } else {
@@ -296,11 +296,15 @@ impl Reader {
         }
     }
 
-    /// Whether the innermost element's text is a URL, and which of its attributes is.
-    fn url_places(&self) -> (Option<Role>, Option<&'static str>) {
+    /// What the innermost element's text is, which of its attributes is a URL, and whether it is an
+    /// entry of a feed.
+    fn places(&self) -> (Option<Text>, Option<&'static str>, bool) {
+        let Some(format) = self.format else { return (None, None, false) };
         let names: SmallVec<[_; 6]> = self.open.split_terminator(' ').map(local_name).collect();
         let path: SmallVec<[_; 6]> = names.iter().map(|name| &**name).collect();
-        self.format.map_or((None, None), |it| (it.role_of_text(&path), it.url_attribute(&path)))
+        let id = format.is_id(&path).then_some(Text::Id);
+        let text = format.role_of_text(&path).map(Text::Url).or(id);
+        (text, format.url_attribute(&path), format.is_entry(&path))
     }
 
     fn visit_attribute(
@@ -310,19 +314,38 @@ impl Reader {
         start: usize,
         visitor: &mut impl Visitor,
     ) {
-        let value = |name| tag.try_get_attribute(name).ok().flatten().map(|it| it.value);
-        let Some(Cow::Borrowed(url)) = value(name) else { return };
-        // The value is a slice of the tag's text, which starts after the `<`.
-        let at = start + 1 + (url.as_ptr().addr() - tag.as_ptr().addr());
+        let value = |name| attribute(tag, name, start + "<".len());
+        let Some((url, span)) = value(name) else { return };
         if unescape(url).is_err() && !self.has_doctype {
-            self.ampersand(at + url.find('&').unwrap_or(0));
+            self.ampersand(span.start + url.find('&').unwrap_or(0));
         }
         let is_entry = self.format == Some(Format::Atom) && self.depth == 2;
-        let is_page = is_entry && value("rel").is_none_or(|rel| rel == "alternate");
-        let role = if is_page { Role::Page } else { Role::Other };
-        if let Some(link) = Link::new(role, &self.window, at..at + url.len()) {
+        let is_page = is_entry && value("rel").is_none_or(|(rel, _)| rel == "alternate");
+        self.visit(if is_page { Role::Page } else { Role::Other }, span, visitor);
+    }
+
+    /// Shows the visitor a URL, unless it has to wait for its entry's id.
+    fn visit(&mut self, role: Role, span: Range<usize>, visitor: &mut impl Visitor) {
+        if let Some(entry) = &mut self.entry {
+            entry.add(role, span);
+            if entry.has_id() {
+                self.show_waiting(visitor);
+            }
+        } else if let Some(link) = Link::new(role, &self.window, span) {
             visitor.link(link, self.is_sound());
         }
+    }
+
+    fn show_waiting(&mut self, visitor: &mut impl Visitor) {
+        let is_sound = self.is_sound();
+        if let Some(entry) = &mut self.entry {
+            entry.links(&self.window).for_each(|link| visitor.link(link, is_sound));
+        }
+    }
+
+    fn end_entry(&mut self, visitor: &mut impl Visitor) {
+        self.show_waiting(visitor);
+        self.entry = None;
     }
 
     fn end_tag(&mut self, name: &str, span: Range<usize>, visitor: &mut impl Visitor) {
@@ -337,11 +360,18 @@ impl Reader {
         if self.is_straying {
             self.stray(span.clone());
         }
-        let link = self.link.take();
-        if let Some(link) =
-            link.and_then(|(role, at)| Link::new(role, &self.window, at..span.start))
-        {
-            visitor.link(link, self.is_sound());
+        match self.text.take() {
+            Some((Text::Url(role), at)) => self.visit(role, at..span.start, visitor),
+            Some((Text::Id, at))
+                if Link::new(Role::Other, &self.window, at..span.start).is_some() =>
+            {
+                self.entry.iter_mut().for_each(OpenEntry::found_id);
+                self.show_waiting(visitor);
+            }
+            _ => {}
+        }
+        if self.entry.as_ref().is_some_and(|entry| entry.depth == self.depth) {
+            self.end_entry(visitor);
         }
     }
 
@@ -374,6 +404,18 @@ impl Reader {
             self.fault = Some(Fault { flaw, line: self.line(at) });
         }
     }
+}
+
+/// An attribute's value, and its place in the window. The tag's text starts at `start`.
+fn attribute<'a>(
+    tag: &'a BytesStart<'_>,
+    name: &str,
+    start: usize,
+) -> Option<(&'a str, Range<usize>)> {
+    let Cow::Borrowed(value) = tag.try_get_attribute(name).ok()??.value else { return None };
+    // The value is a slice of the tag's text.
+    let at = start + (value.as_ptr().addr() - tag.as_ptr().addr());
+    Some((value, at..at + value.len()))
 }
 
 /// Without its prefix, and in lower case.

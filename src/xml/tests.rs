@@ -1,4 +1,4 @@
-use super::Role::{Other, Page, Sitemap};
+use super::Role::{Other, Page, Sitemap, Stylesheet};
 use super::format::Format;
 use super::{Flaw, Link, Reader, Role, Visitor};
 
@@ -41,7 +41,7 @@ fn each_format_gives_its_urls() {
              <xhtml:link a='>' href='/es'/><image:image><image:loc><![CDATA[/ñ&amp;]]></image:loc>\
              <image:title>/no</image:title></image:image></url></urlset><!-- cached -->\n",
             Format::Urlset,
-            &[(Page, "/a?b&c=2"), (Other, "/es"), (Other, "/ñ&amp;")][..],
+            &[(Stylesheet, "/x"), (Page, "/a?b&c=2"), (Other, "/es"), (Other, "/ñ&amp;")][..],
         ),
         (
             "<s:sitemapindex><s:sitemap><s:loc>/1.xml</s:loc></s:sitemap></s:sitemapindex>",

@@ -96,3 +96,19 @@ fn an_edited_page_that_the_origin_cut_short_does_not_end() {
     socket.write(Proxy::head("GET", &format!("{SITE}/a/"), "")).unwrap();
     assert!(socket.message().is_err());
 }
+
+#[test]
+fn the_proxy_and_audit_judge_unavailable_after_by_the_clock() {
+    use crate::support::site::{configured, findings, run};
+    for (year, expected) in [(2020, &["/ SITE-NOINDEX"][..]), (2999, &[])] {
+        let fields = format!("{HTML}\nx-robots-tag: unavailable_after: {year}-01-01");
+        let origin = Origin::new(move |_| reply(200, &fields, tagged().replace("/a/", "/")));
+        let line = format!("audit -c canonry.toml --format json {SITE}/");
+        assert_eq!(findings(&run(configured(&origin, "").path(), &line)), expected);
+        if !expected.is_empty() {
+            let proxy = Proxy::start(&origin, "");
+            proxy.get("/");
+            proxy.wait_for("rule", "SITE-NOINDEX");
+        }
+    }
+}

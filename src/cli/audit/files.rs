@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, bail};
 use url::Url;
@@ -61,7 +62,8 @@ impl Files<'_> {
     }
 
     fn start(&self, saved: &Saved, url: Option<&Url>) -> Audit {
-        let mut audit = Audit::file(url, self.policy, saved.charset());
+        let mut audit =
+            Audit::file(url, self.policy, saved.charset()).at(UNIX_EPOCH.elapsed().ok());
         audit.push(saved.markup());
         audit
     }

@@ -19,8 +19,9 @@ type Polled = Option<Result<Frame<Bytes>, BoxError>>;
 pin_project! {
     /// The body of an [`HtmlService`](crate::HtmlService)'s response.
     ///
-    /// Its error is the inner body's, boxed, or says that a compressed page proved corrupt after its
-    /// edited start had gone out. Either way the response must be aborted, as hyper does.
+    /// Its error is the inner body's, boxed, or says that an edit could not be finished after its
+    /// start had gone out: the compressed data was corrupt, or memory ran out. Either way
+    /// the response must be aborted, as hyper does.
     ///
     /// ```
     /// fn into_axum(body: canonry::HtmlBody<axum::body::Body>) -> axum::body::Body {

@@ -66,6 +66,7 @@ where
                     &settings.policy,
                     &settings.budget,
                     &settings.rivals,
+                    settings.clock,
                 ) else {
                     let is_bodiless = page.finish(&mut head, None, &settings.policy);
                     let body = if is_bodiless { HtmlBody::empty() } else { HtmlBody::plain(body) };

@@ -7,6 +7,7 @@ use super::service::HtmlService;
 use super::settings::{Settings, Sleep};
 use crate::budget::{self, Budget};
 use crate::layer::sink::FindingSink;
+use crate::page::Clock;
 use crate::policy::Policy;
 
 /// Checks the canonical tag of each page that a service returns, and adds or repairs it where the
@@ -51,6 +52,7 @@ impl HtmlLayer {
             budget,
             rivals: Arc::default(),
             timer,
+            clock: || None,
             yield_now: |cx| cx.waker().wake_by_ref(),
         };
         Self { settings }
@@ -77,6 +79,11 @@ impl HtmlLayer {
     /// Times `html.hold_time` with the runtime's own timers rather than a thread of its own.
     pub(crate) fn timer(self, timer: fn(Duration) -> Sleep) -> Self {
         Self { settings: Settings { timer, ..self.settings } }
+    }
+
+    /// Judges `unavailable_after` by this clock rather than by each response's `Date` header.
+    pub(crate) fn clock(self, clock: Clock) -> Self {
+        Self { settings: Settings { clock, ..self.settings } }
     }
 
     /// Yields in the runtime's own way. A task that only wakes itself may keep I/O from being polled.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::budget::Budget;
 use crate::layer::sink::FindingSink;
-use crate::page::LateRivals;
+use crate::page::{Clock, LateRivals};
 use crate::policy::Policy;
 
 pub(super) type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -20,6 +20,7 @@ pub(super) struct Settings {
     pub(super) budget: Arc<Budget>,
     pub(super) rivals: Arc<LateRivals>,
     pub(super) timer: fn(Duration) -> Sleep,
+    pub(super) clock: Clock,
     /// Has the task polled again once others have had a turn.
     pub(super) yield_now: fn(&mut Context<'_>),
 }

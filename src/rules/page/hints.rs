@@ -3,7 +3,7 @@
 
 use url::Url;
 
-use super::subject::{PAGINATION, Subject, Target};
+use super::subject::{PAGINATION, Subject, Target, is_respelling};
 use crate::html::Hint;
 use crate::normalize::query;
 
@@ -80,7 +80,7 @@ impl Subject<'_> {
             let Some(page) = path.strip_suffix("/feed").filter(|_| feed.own.is_some()) else {
                 continue;
             };
-            if super::subject::is_respelling(page, own) {
+            if is_respelling(page, own) {
                 return false;
             }
             // Every page links the feeds of the site and of its comments, which say nothing.
@@ -103,22 +103,57 @@ impl Subject<'_> {
 
 /// Whether `later` is a further page of the series that starts at `first`.
 pub(super) fn is_first_page_of(first: &str, later: &str) -> bool {
+    is_first_of_series(first, later, without_page_number)
+}
+
+/// The same, also where `later` is a part of a long post, such as `/guide/3/`, or a page of its
+/// comments. WordPress serves such URLs for any post, so only a page's own canonical can show that
+/// they are real.
+pub(super) fn is_start_of(first: &str, later: &str) -> bool {
+    is_first_page_of(first, later) || is_first_of_series(first, later, without_part_number)
+}
+
+fn is_first_of_series(first: &str, later: &str, series_of: fn(&str) -> &str) -> bool {
     let ((first_path, first_query), (path, query)) = (query::split(first), query::split(later));
-    let is_kept = |piece: &&str| !PAGINATION.contains(&query::raw_name(piece));
-    let (first_path, series) = (first_path.trim_end_matches('/'), without_page_number(path));
-    let has_number = series != path.trim_end_matches('/')
-        || !query::pieces(query.unwrap_or_default()).all(|it| is_kept(&it));
+    let pieces = |query| query::pieces(Option::unwrap_or_default(query));
+    let series = series_of(path);
+    let has_number = series != path.trim_end_matches('/') || pieces(query).any(is_page_parameter);
+    let others = || pieces(query).filter(|piece| !is_page_parameter(piece));
     has_number
-        && first_path == series
-        && query::pieces(query.unwrap_or_default())
-            .filter(is_kept)
-            .eq(query::pieces(first_query.unwrap_or_default()))
+        && is_respelling(first_path.trim_end_matches('/'), series)
+        && others().count() == pieces(first_query).count()
+        && others().zip(pieces(first_query)).all(|(one, other)| is_respelling(one, other))
+}
+
+/// Each Query Loop block of WordPress has a parameter of its own, such as `query-12-page`.
+fn is_page_parameter(piece: &str) -> bool {
+    let name = query::raw_name(piece);
+    let block = name.strip_prefix("query-").and_then(|it| it.strip_suffix("-page"));
+    PAGINATION.contains(&name)
+        || ["cpage", "query-page"].contains(&name)
+        || block.is_some_and(is_number)
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// `/guide/3/` and `/guide/comment-page-2/` both give `/guide`.
+fn without_part_number(path: &str) -> &str {
+    let path = path.trim_end_matches('/');
+    let Some((post, last)) = path.rsplit_once('/') else { return path };
+    // A longer number is an id, as in `/archives/123/`, and one after a year is a month or a day.
+    let is_year = |it: &str| it.len() == 4 && is_number(it) && ["19", "20"].contains(&&it[..2]);
+    let is_date = post.rsplit('/').take_while(|it| is_number(it)).any(is_year);
+    let is_home = post.matches('/').count() <= "https://".matches('/').count();
+    let is_part = last.len() <= 2 && is_number(last) && !last.starts_with('0');
+    let is_comments = last.strip_prefix("comment-page-").is_some_and(is_number);
+    if is_comments || (is_part && !is_date && !is_home) { post } else { path }
 }
 
 /// `/news/page/2/` and `/news/` both give `/news`.
 pub(super) fn without_page_number(path: &str) -> &str {
     let path = path.trim_end_matches('/');
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let numbered = path.rsplit_once('/').filter(|(_, number)| is_number(number));
     let series = numbered.and_then(|(rest, _)| rest.rsplit_once('/'));
     series.filter(|(_, word)| PAGE_WORDS.contains(word)).map_or(path, |it| it.0)

@@ -168,7 +168,7 @@ fn may_add(page: &Subject<'_>, url: &str) -> bool {
         let differs = tag.target.as_ref().is_some_and(|it| !is_respelling(&it.key, url));
         entry.in_head && (tag.slip.is_some() || differs)
     };
-    !robots.noindex
+    !robots.at(page.context.now).noindex
         && page.context.link_canonicals.is_empty()
         && !authors_tags(page).any(contradicts)
 }
@@ -307,7 +307,8 @@ fn hreflang_form(page: &Subject<'_>, plan: &Plan, target: &Target) -> Option<Str
     match canonicals.find(|(_, it)| it.is_same(target)) {
         Some((tag, it)) if it.policy_form().is_some() && !plan.corrects(tag) => None,
         Some(_) => target.policy_form().map(str::to_owned),
-        None if own.redirect.is_some() => own.redirect.clone(),
+        // A map row may lead to a fragment, which has no place in hreflang.
+        None if own.redirect.is_some() => own.redirect.as_ref()?.split('#').next().map(Into::into),
         None => (target.is_relative && target.is_known).then(|| target.spelled().to_owned()),
     }
 }

@@ -12,6 +12,7 @@ pub(super) mod canonical_other_host;
 pub(super) mod canonical_other_page;
 pub(super) mod canonical_redirects;
 pub(super) mod canonical_relative;
+mod date;
 pub(super) mod diagnosis;
 pub(super) mod guess;
 pub(super) mod head_closed_early;

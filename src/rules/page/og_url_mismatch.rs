@@ -1,7 +1,7 @@
 //! An `og:url` that names another URL than the canonical, which splits shares between the two.
 
 use super::diagnosis::{Diagnosis, Rule};
-use super::hints::is_first_page_of;
+use super::hints::is_start_of;
 use super::mend::Plan;
 use super::quote;
 use super::subject::Subject;
@@ -19,10 +19,10 @@ fn check(page: &Subject<'_>, plan: &Plan) -> Option<Diagnosis> {
     let canonical = page.declared(plan)?;
     let og_url = page.og_url_unless(&canonical)?;
     // SEO plugins name a series' first page on purpose, so that shares of it add up.
-    let agrees = |url: &str| is_respelling(url, &canonical) || is_first_page_of(url, &canonical);
+    let agrees = |url: &str| is_respelling(url, &canonical) || is_start_of(url, &canonical);
     let is_as_sent = page
         .targets()
-        .any(|(_, target)| target.is_same(&og_url) || is_first_page_of(&og_url.key, &target.key));
+        .any(|(_, target)| target.is_same(&og_url) || is_start_of(&og_url.key, &target.key));
     let repaired = match page.rewritten(&og_url.url) {
         None if agrees(&og_url.key) => return None,
         Some(url) if is_as_sent && agrees(&url) => return None,

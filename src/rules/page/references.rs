@@ -37,7 +37,7 @@ impl Subject<'_> {
     pub(super) fn rewritten(&self, url: &Url) -> Option<String> {
         let policy =
             self.context.policy.as_ref().filter(|_| self.context.rewrite.has(Signal::Meta))?;
-        policy.final_url(url.as_str(), url, Respell::Final)
+        policy.final_url(url.as_str(), url, Respell::Page)
     }
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn listed(policy: &Policy, text: &str, is_rewritten: bool) -> Option<
         url: mask(spelled).into_owned(),
         repaired: is_rewritten
             && own.redirect.is_some()
-            && policy.final_url(text, &url, Respell::Final).is_some(),
+            && policy.final_url(text, &url, Respell::Page).is_some(),
         redirect: own.redirect.map(|to| mask(&to).into_owned()),
     })
 }

@@ -1,5 +1,9 @@
 //! The directives of `<meta name="robots">` and `X-Robots-Tag`.
 
+use std::time::Duration;
+
+use super::date;
+
 /// Directives that take a value after a colon, and so do not name a crawler.
 const VALUED: [&str; 4] =
     ["max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"];
@@ -8,6 +12,8 @@ const VALUED: [&str; 4] =
 pub(crate) struct Directives {
     pub(crate) noindex: bool,
     pub(crate) nofollow: bool,
+    /// The earliest valid `unavailable_after`, as the time since 1970.
+    unavailable_after: Option<Duration>,
 }
 
 impl Directives {
@@ -15,7 +21,9 @@ impl Directives {
     /// the tags, only Googlebot's counts.
     pub(crate) fn add(&mut self, list: &str) {
         let mut applies = true;
-        for mut item in list.split([',', ';']) {
+        let mut items = list.split([',', ';']).peekable();
+        while let Some(whole) = items.next() {
+            let mut item = whole;
             if let Some((name, rest)) = item.split_once(':') {
                 let name = name.trim();
                 if VALUED.iter().any(|it| name.eq_ignore_ascii_case(it)) {
@@ -27,6 +35,10 @@ impl Directives {
                     item = rest;
                 }
             }
+            if applies && let Some(date) = expiry(whole, items.peek().copied()) {
+                self.unavailable_after =
+                    Some(self.unavailable_after.map_or(date, |it| it.min(date)));
+            }
             for word in item.split_ascii_whitespace().filter(|_| applies) {
                 let is = |directive| word.eq_ignore_ascii_case(directive);
                 self.noindex |= is("noindex") || is("none");
@@ -35,9 +47,24 @@ impl Directives {
         }
     }
 
+    /// What they mean at `now`: past its `unavailable_after`, a page is as good as `noindex`.
+    pub(super) fn at(self, now: Option<Duration>) -> Self {
+        let has_expired = self.unavailable_after.zip(now).is_some_and(|(end, now)| end < now);
+        Self { noindex: self.noindex || has_expired, ..self }
+    }
+
     pub(super) fn of(list: &str) -> Self {
         let mut this = Self::default();
         this.add(list);
         this
     }
+}
+
+/// The date of an `unavailable_after` in `item`. The comma after a weekday puts it in the `next`.
+fn expiry(item: &str, next: Option<&str>) -> Option<Duration> {
+    const NAME: &[u8] = b"unavailable_after";
+    let at = item.as_bytes().windows(NAME.len()).position(|it| it.eq_ignore_ascii_case(NAME))?;
+    let value = item[at + NAME.len()..].trim_start().strip_prefix(':')?.trim();
+    let after_weekday = value.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    date::parse(if after_weekday.is_empty() { next? } else { after_weekday })
 }

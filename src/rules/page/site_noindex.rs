@@ -26,16 +26,19 @@ fn check(page: &Subject<'_>, _: &Plan) -> Option<Diagnosis> {
     }
     let tag = page.noindex_tag();
     let culprit = if tag.is_some() { "a robots tag" } else { "the X-Robots-Tag header" };
-    let message = format!("the home page is noindex, by {culprit}");
+    let said =
+        tag.map_or(page.context.header_robots, |it| Directives::of(&page.document.value(it)));
+    let state = if said.noindex { "noindex" } else { "past its unavailable_after date" };
+    let message = format!("the home page is {state}, by {culprit}");
     let span = tag.map(|entry| entry.span.clone());
     Some(Diagnosis { span, ..Diagnosis::new(RULE.id, message) }.blaming(culprit))
 }
 
 impl<'a> Subject<'a> {
-    /// The first robots tag that says `noindex`.
+    /// The first robots tag that says `noindex`, or whose `unavailable_after` has passed.
     pub(crate) fn noindex_tag(&self) -> Option<&'a Entry> {
         let mut tags = self.document.entries().iter().filter(|entry| entry.kind == Kind::Robots);
-        tags.find(|entry| Directives::of(&self.document.value(entry)).noindex)
+        tags.find(|entry| Directives::of(&self.document.value(entry)).at(self.context.now).noindex)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A page made ready for the rules: its canonicals resolved and compared with the policy.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use encoding_rs::UTF_8;
 use url::{ParseError, Position, Url};
@@ -46,6 +47,8 @@ pub(crate) struct Context {
     pub(crate) link_alternates: Vec<(String, String)>,
     pub(crate) header_robots: Directives,
     pub(crate) header_refresh: Option<String>,
+    /// The time since 1970. Without it, no `unavailable_after` has passed.
+    pub(crate) now: Option<Duration>,
 }
 
 impl Context {
@@ -202,6 +205,7 @@ impl<'a> Subject<'a> {
                 _ => {}
             }
         }
+        this.robots = this.robots.at(context.now);
         for href in &context.link_canonicals {
             this.canonicals.push(this.canonical(href.into(), context.url.as_ref()));
         }

@@ -25,6 +25,32 @@ fn linking(html: &str, url: &str) -> String {
 }
 
 #[test]
+fn only_a_link_for_people_gets_the_fragment_of_a_map_row() {
+    let head = "<link rel=alternate hreflang=es href=\"PAGE\"><link rel=next href=PAGE>\
+        <meta property=og:url content=PAGE><meta name=twitter:url content=PAGE>";
+    let html = format!("<!DOCTYPE html><head>{OWN}{head}</head><body><a href=LINK>");
+    for (target, kind, template) in [
+        ("/a/", "text/html", html),
+        (
+            "/sitemap.xml",
+            "text/xml",
+            sitemap("PAGE").replacen("</url>", "<xhtml:link href='PAGE'/></url>", 1),
+        ),
+        ("/feed/", "application/rss+xml", feed("LINK")),
+        ("/robots.txt", "text/plain", "Sitemap: PAGE".to_owned()),
+    ] {
+        let fill = |page, link| template.replace("PAGE", page).replace("LINK", link);
+        let (old, new) = ("https://www.example.test/prices/", "https://www.example.test/shop/");
+        let with_fragment = format!("{new}#prices");
+        for mode in ["inject", "repair"] {
+            let proxy = Proxy::new(mode, ALL).with_map(&[MapRow::new("/prices/", "/shop/#prices")]);
+            let response = page(&[("content-type", kind)], [data(fill(old, old))]);
+            assert_eq!(proxy.send(get(target, &[]), response).text(), fill(new, &with_fragment));
+        }
+    }
+}
+
+#[test]
 fn every_document_is_rewritten_in_every_coding() {
     for (target, kind, before, after) in [
         ("/a/", "text/html", linking(BARE, OLD), linking(&tagged(), NEW)),

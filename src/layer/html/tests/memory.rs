@@ -48,14 +48,33 @@ fn an_edit_starts_only_with_room_for_its_codecs() {
 }
 
 #[test]
-fn a_rewriter_that_outgrows_the_budget_lets_the_rest_pass() {
-    let (budget, rest) =
-        (Budget::new(400 << 10), format!("<img src='{}'><a href=/b>", "x".repeat(900_000)));
-    let html = format!("{}<a href=/b>{rest}", tagged());
-    let steps = html.as_bytes().chunks(50_000).map(data);
-    let outcome = within(&budget, "inject", "html.rewrite = ['links']").fetch(page(&[], steps));
-    assert!(outcome.text() == format!("{}<a href=/b/>{rest}", tagged()));
-    assert_eq!((budget.pages_skipped(), budget.used()), (1, 0));
+fn a_page_is_rewritten_in_full_or_untouched_or_aborted() {
+    let rewrite = |limit: usize, tag_len: usize, name, coding| {
+        let link = |url| format!("<a href={url}><img src='{}'>", "x".repeat(tag_len)).repeat(3);
+        let (before, after) = (tagged() + &link("/b"), tagged() + &link("/b/"));
+        let (budget, encoded) = (Budget::new(limit), compress(coding, before.as_bytes()));
+        let fields = [("content-encoding", name), ("etag", "\"v1\"")];
+        let response = page(&fields, encoded.chunks(50_000).map(data));
+        let outcome = within(&budget, "inject", "html.rewrite = ['links']").fetch(response);
+        assert_eq!(budget.used(), 0);
+        if outcome.error.is_some() {
+            assert!(!outcome.ended && budget.pages_skipped() > 0);
+            return "aborted";
+        }
+        let is_untouched = outcome.header("etag") == Some("\"v1\"");
+        let expected = if is_untouched { before } else { after };
+        assert!(decompress(coding, &outcome.body).0 == expected.as_bytes(), "{name} {limit}");
+        if is_untouched { "untouched" } else { "rewritten" }
+    };
+    for (name, coding) in CODINGS {
+        let limits = (0..48).map(|step| step << 18);
+        let mut outcomes = Vec::from_iter(limits.map(|it| rewrite(it, 40_000, name, coding)));
+        outcomes.dedup();
+        assert_eq!(outcomes, ["untouched", "rewritten"], "{name}");
+    }
+    let outcomes = [300 << 10, 600 << 10, 8 << 20]
+        .map(|limit| rewrite(limit, 400_000, "identity", Coding::Identity));
+    assert_eq!(outcomes, ["untouched", "aborted", "rewritten"]);
 }
 
 #[test]

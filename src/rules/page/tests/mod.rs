@@ -157,7 +157,8 @@ fn robots_directives_are_read_as_google_reads_them() {
         ("otherbot: nofollow, Googlebot: noindex", true, false),
         ("noindexing", false, false),
     ] {
-        assert_eq!(Directives::of(list), Directives { noindex, nofollow }, "{list}");
+        let read = Directives::of(list);
+        assert_eq!((read.noindex, read.nofollow), (noindex, nofollow), "{list}");
     }
 }
 
