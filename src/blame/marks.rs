@@ -1,5 +1,7 @@
 //! Takes the plugin's marks out of a traced page, and remembers where each stood.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 
@@ -8,15 +10,39 @@ use crate::finding::{Blame, BlameKind};
 /// A page as a visitor would get it, and who printed each part.
 pub(super) struct Traced {
     pub(super) page: Vec<u8>,
-    marks: Vec<Mark>,
+    pub(super) marks: Vec<Mark>,
 }
 
-struct Mark {
+pub(super) struct Mark {
     /// In `page`.
-    offset: usize,
-    /// See `plugin.php`.
-    kind: String,
-    blame: Option<Blame>,
+    pub(super) offset: usize,
+    /// See `plugin.php` and `journal.php`.
+    pub(super) kind: String,
+    pub(super) blame: Option<Blame>,
+    data: Vec<Vec<u8>>,
+}
+
+impl Mark {
+    fn parse(text: &str, offset: usize) -> Option<Self> {
+        let mut fields = text.split(' ');
+        let (kind, line, file) = (fields.next()?, fields.next()?, fields.next()?);
+        let blame = owner(&percent_decode_str(file).decode_utf8_lossy(), line.parse().ok());
+        Some(Self {
+            offset,
+            kind: kind.trim_end_matches('?').to_owned(),
+            blame: blame.map(|it| Blame { certain: !kind.ends_with('?'), ..it }),
+            data: fields.map(|field| STANDARD.decode(field).unwrap_or_default()).collect(),
+        })
+    }
+
+    pub(super) fn data(&self, index: usize) -> Option<&[u8]> {
+        self.data.get(index).map(Vec::as_slice)
+    }
+
+    /// The same as text, and empty if it is missing.
+    pub(super) fn text(&self, index: usize) -> &str {
+        self.data(index).and_then(|it| str::from_utf8(it).ok()).unwrap_or_default()
+    }
 }
 
 impl Traced {
@@ -29,11 +55,7 @@ impl Traced {
         {
             page.extend(&rest[..start]);
             let (text, after) = rest[start + opening.len()..].split_at(length);
-            if let [kind, line, file] = Vec::from_iter(String::from_utf8_lossy(text).split(' '))[..]
-            {
-                let blame = owner(&percent_decode_str(file).decode_utf8_lossy(), line.parse().ok());
-                marks.push(Mark { offset: page.len(), kind: kind.to_owned(), blame });
-            }
+            marks.extend(Mark::parse(&String::from_utf8_lossy(text), page.len()));
             rest = &after["-->".len()..];
         }
         page.extend(rest);
@@ -45,15 +67,23 @@ impl Traced {
         !self.marks.is_empty()
     }
 
-    /// Who last changed `topic`, which is "noindex" or "canonical", by a filter or a header.
-    pub(super) fn changed(&self, topic: &str) -> Option<Blame> {
-        self.marks.iter().rfind(|mark| mark.kind == topic)?.blame.clone()
+    pub(super) fn marks_of(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Mark> {
+        self.marks.iter().filter(move |mark| mark.kind == kind)
     }
 
-    /// Who printed the byte at `offset`.
+    /// Who the last mark of this kind names.
+    pub(super) fn named(&self, kind: &str) -> Option<Blame> {
+        self.marks_of(kind).next_back()?.blame.clone()
+    }
+
+    /// The marks before the byte at `offset`, and those after it.
+    pub(super) fn around(&self, offset: usize) -> (&[Mark], &[Mark]) {
+        self.marks.split_at(self.marks.partition_point(|it| it.offset <= offset))
+    }
+
+    /// Who printed the part of the page that `offset` is in.
     pub(super) fn printed(&self, offset: usize) -> Option<Blame> {
-        let (passed, ahead) =
-            self.marks.split_at(self.marks.partition_point(|it| it.offset <= offset));
+        let (passed, ahead) = self.around(offset);
         if let Some(mark) = ahead.iter().find(|mark| mark.kind == "before") {
             return mark.blame.clone();
         }
@@ -73,6 +103,16 @@ impl Traced {
         };
         echo.filter(is_stranger).or(callback).or(echo).cloned()
     }
+}
+
+/// The same blame, as a guess.
+pub(super) fn probably(blame: Blame) -> Blame {
+    Blame { certain: false, ..blame }
+}
+
+/// Whether it is WordPress's own code, and not a file of the site's such as wp-config.php.
+pub(super) fn is_wordpress(blame: &Blame) -> bool {
+    blame.kind == BlameKind::Core && blame.file.as_deref() != Some("wp-config.php")
 }
 
 fn owner(file: &str, line: Option<u32>) -> Option<Blame> {

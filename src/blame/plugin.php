@@ -17,29 +17,28 @@ namespace Canonry;
 const TOKEN_HASH = 'TOKEN-HASH';
 
 /**
- * Marks a page for canonry. A mark is a comment: <!--canonry:ID KIND LINE FILE-->.
+ * Marks a page for canonry. A mark is a comment: <!--canonry:ID KIND LINE FILE DATA...-->, with each
+ * piece of data in Base64.
  *
  * "begin" and "end" surround a wp_head callback's output. "echo" stands before what a file prints, and
- * "before" after what was printed before this plugin loaded. "noindex" and "canonical" name the
- * callback that changed those by a filter or a header.
+ * "before" after what was printed before this plugin loaded. "echo" and "end" carry a copy of the
+ * output, which shows whether an output buffer changed it later. The Journal has the other kinds.
  */
 final class Trace
 {
-    /** The filters through which WordPress and the usual SEO plugins let others change their tags. */
-    private const FILTERS = [
-        'noindex' => ['wp_robots', 'wp_headers', 'wpseo_robots', 'wpseo_robots_array', 'rank_math/frontend/robots'],
-        'canonical' => ['get_canonical_url', 'wpseo_canonical', 'rank_math/frontend/canonical'],
-    ];
-    /** The actions in which plugins send headers or start output buffers of their own. */
+    /** The actions in which plugins usually start output buffers of their own. */
     private const STAGES = [
         'plugins_loaded', 'init', 'wp_loaded', 'send_headers', 'wp', 'template_redirect', 'get_header',
     ];
 
     private string $id;
+    private Journal $journal;
     /** The depth of the one output buffer that marks. */
     private int $depth = 0;
-    /** @var array<string, string> The marks that are printed last. */
-    private array $changes = [];
+    /** The depth of the output buffers when the last plugin file had loaded. */
+    private int $depthAfterLoading = 0;
+    /** @var array<string, bool> By hook and callback. */
+    private array $isWatched = [];
 
     public static function startIfAsked(): void
     {
@@ -53,30 +52,27 @@ final class Trace
     private function __construct(string $id)
     {
         $this->id = $id;
+        $this->journal = new Journal();
     }
 
     private function start(): void
     {
         $this->hideRequest();
         $this->forbidCaching();
-        echo $this->mark('before', $this->earlyPrinter());
+        echo $this->mark('before', Places::earlyPrinter());
         $this->buffer();
+        $this->depthAfterLoading = ob_get_level();
+        // The site's address as it is set, before any plugin filters it.
+        $this->journal->note('url?', [ABSPATH . 'wp-admin/options-general.php', 0], '', (string) get_option('home'));
         foreach (self::STAGES as $action) {
-            add_action($action, fn () => $this->wrap($action, [$this, 'watchHeaders']), PHP_INT_MIN, 0);
             add_action($action, fn () => $this->buffer(), PHP_INT_MAX, 0);
         }
-        add_action('template_redirect', fn () => $this->forbidCaching(), PHP_INT_MAX, 0);
-        add_action('wp_head', fn () => $this->wrap('wp_head', [$this, 'surround']), PHP_INT_MIN, 0);
-        foreach (self::FILTERS as $topic => $filters) {
-            foreach ($filters as $filter) {
-                $watch = fn (callable $callback, array $arguments) => $this->watchFilter($topic, $callback, $arguments);
-                add_filter($filter, function ($value) use ($filter, $watch) {
-                    $this->wrap($filter, $watch);
-                    return $value;
-                }, PHP_INT_MIN);
-            }
+        foreach (['mu_plugin_loaded', 'network_plugin_loaded', 'plugin_loaded'] as $action) {
+            add_action($action, fn ($file) => $this->loaded((string) $file));
         }
-        add_action('shutdown', fn () => print(implode($this->changes)), PHP_INT_MIN, 0);
+        add_action('template_redirect', fn () => $this->forbidCaching(), PHP_INT_MAX, 0);
+        add_action('all', fn ($hook = '') => $this->wrap((string) $hook));
+        add_action('shutdown', fn () => $this->printJournal(), PHP_INT_MIN, 0);
     }
 
     /** The page must be made as for a visitor, and no other code needs the token. */
@@ -94,27 +90,6 @@ final class Trace
         headers_sent() || header('Cache-Control: no-store');
     }
 
-    /**
-     * Who printed before this plugin loaded. Under a buffer PHP does not tell, but a file with a byte
-     * order mark or text around its PHP tags gives itself away.
-     *
-     * @return array{string, int}
-     */
-    private function earlyPrinter(): array
-    {
-        if (headers_sent($file, $line)) {
-            return [$file, $line];
-        }
-        $outsideTags = '/\A(?!<\?php)|\?>\r?\n?+(?!.*<\?)./s';
-        $buffered = array_sum(array_column(ob_get_status(true), 'buffer_used'));
-        foreach ($buffered > 0 ? get_included_files() : [] as $file) {
-            if (!$this->isCore($file) && preg_match($outsideTags, (string) file_get_contents($file))) {
-                return [$file, 0];
-            }
-        }
-        return ['', 0];
-    }
-
     /** Sees each piece of output at the moment it is printed, unless another buffer has come on top. */
     private function buffer(): void
     {
@@ -123,143 +98,102 @@ final class Trace
             ob_start(function (string $output) use ($depth): string {
                 $isMark = strpos($output, "<!--canonry:$this->id ") !== false;
                 $marks = $output !== '' && !$isMark && $depth === $this->depth;
-                return $marks ? $this->mark('echo', $this->printer()) . $output : $output;
+                return $marks ? $this->mark('echo', Places::printer(), $output) . $output : $output;
             }, 1);
         }
     }
 
+    private function loaded(string $file): void
+    {
+        if (ob_get_level() > $this->depthAfterLoading) {
+            $this->journal->note('buffer?', [$file, 0]);
+        }
+        $this->depthAfterLoading = ob_get_level();
+    }
+
     /**
-     * The nearest plugin or theme file on the call stack, within the running hook.
-     *
-     * @return array{string, int}
+     * Has the callbacks of a hook that is about to run called through watch(). Each puts its own entry
+     * back when it is called, since plugins look through the entries to remove each other's callbacks.
      */
-    private function printer(): array
+    private function wrap(string $name): void
     {
-        $core = ['', 0];
-        foreach (debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS, 20) as $frame) {
-            $place = [$frame['file'] ?? __FILE__, $frame['line'] ?? 0];
-            if (basename($place[0]) === 'class-wp-hook.php') {
-                break;
-            } elseif ($place[0] !== __FILE__ && !$this->isCore($place[0])) {
-                return $place;
-            } elseif ($place[0] !== __FILE__ && $core[0] === '') {
-                $core = $place;
-            }
-        }
-        return $core;
-    }
-
-    /** Has each of a hook's later callbacks called through `$around`. Their keys stay, so they can still be removed. */
-    private function wrap(string $hook, callable $around): void
-    {
-        static $wrapped = [];
-        if (isset($wrapped[$hook])) {
-            return;
-        }
-        $wrapped[$hook] = true;
-        foreach ($GLOBALS['wp_filter'][$hook]->callbacks as $priority => $entries) {
-            foreach ($entries as $key => ['function' => $callback]) {
-                if (is_callable($callback) && $this->locate($callback)[0] !== __FILE__) {
-                    $wrapper = fn (...$arguments) => $around($callback, $arguments);
-                    $GLOBALS['wp_filter'][$hook]->callbacks[$priority][$key]['function'] = $wrapper;
+        $hook = $GLOBALS['wp_filter'][$name] ?? null;
+        foreach ($hook->callbacks ?? [] as $priority => $entries) {
+            foreach ($entries as $key => $entry) {
+                $isWatched = !isset($entry['canonry'])
+                    && ($this->isWatched["$name $key"] ??= $this->isWorthWatching($name, $entry['function']));
+                if (!$isWatched) {
+                    continue;
                 }
+                $wrapper = function (...$arguments) use ($name, $hook, $priority, $key, $entry) {
+                    if (isset($hook->callbacks[$priority][$key]['canonry'])) {
+                        $hook->callbacks[$priority][$key] = $entry;
+                    }
+                    return $this->watch($name, $entry['function'], $arguments, (int) $entry['accepted_args']);
+                };
+                $hook->callbacks[$priority][$key] = ['function' => $wrapper, 'accepted_args' => 99, 'canonry' => true];
             }
         }
     }
 
-    /** @param list<mixed> $arguments */
-    public function surround(callable $callback, array $arguments): void
+    /** @param mixed $callback */
+    private function isWorthWatching(string $hook, $callback): bool
     {
-        echo $this->mark('begin', $this->locate($callback));
-        call_user_func_array($callback, $arguments);
-        echo $this->mark('end', ['', 0]);
-    }
-
-    /** @param list<mixed> $arguments */
-    public function watchHeaders(callable $callback, array $arguments): void
-    {
-        $patterns = ['noindex' => '/^X-Robots-Tag:.*(noindex|none)/i', 'canonical' => '/^Link:.*canonical/i'];
-        $before = headers_list();
-        call_user_func_array($callback, $arguments);
-        foreach ($patterns as $topic => $pattern) {
-            if (preg_grep($pattern, array_diff(headers_list(), $before)) && !isset($this->changes[$topic])) {
-                $this->changes[$topic] = $this->mark($topic, $this->locate($callback));
-            }
+        if (!is_callable($callback)) {
+            return false;
         }
+        $function = new \ReflectionFunction(\Closure::fromCallable($callback));
+        $file = (string) $function->getFileName();
+        // A wrapper would lose a reference.
+        $references = array_filter($function->getParameters(), fn ($it) => $it->isPassedByReference());
+        return $file !== __FILE__ && !$references
+            && ($hook === 'wp_head' || !Places::isCore($file) || Journal::isDecisive($hook));
     }
 
     /**
+     * Calls a callback, and notes what it changed.
+     *
      * @param list<mixed> $arguments
      * @return mixed
      */
-    private function watchFilter(string $topic, callable $callback, array $arguments)
+    private function watch(string $hook, callable $callback, array $arguments, int $accepted)
     {
-        $state = fn ($value) => $topic === 'noindex'
-            ? preg_match('/noindex(?!":(false|null))/', (string) json_encode($value))
-            : $value;
-        $value = call_user_func_array($callback, $arguments);
-        [$before, $after] = [$state($arguments[0] ?? null), $state($value)];
-        // An SEO plugin hands on to WordPress the noindex that another plugin gave it, so the first one counts.
-        $isHandedOn = $topic === 'noindex' && isset($this->changes[$topic]);
-        if ($after && $after !== $before && !$isHandedOn) {
-            $this->changes[$topic] = $this->mark($topic, $this->locate($this->instigator($callback)));
-        } elseif ($before && !$after) {
-            unset($this->changes[$topic]);
+        if ($hook === 'wp_head') {
+            $this->journal->scope++;
+            echo $this->mark('begin', Places::of($callback));
+        }
+        [$headers, $depth, $length] = [headers_list(), ob_get_level(), (int) ob_get_length()];
+        $value = call_user_func_array($callback, array_slice($arguments, 0, $accepted));
+
+        // What goes into another plugin's buffer gets no "echo" marks, but can be read from there.
+        $isCaptured = ob_get_level() === $depth && ob_get_length() > $length;
+        $captured = $isCaptured ? (string) substr((string) ob_get_contents(), $length) : '';
+        if ($captured !== '' && !Places::isCore(Places::of($callback)[0])) {
+            $this->journal->markup($callback, '', $captured);
+        }
+        if (ob_get_level() > $depth && ob_get_level() !== $this->depth) {
+            $this->journal->note('buffer?', Places::of($callback));
+        }
+        $this->journal->sent($callback, array_diff(headers_list(), $headers));
+        $this->journal->filtered($hook, $callback, $arguments, $value);
+        if ($hook === 'wp_head') {
+            $this->journal->scope++;
+            echo $this->mark('end', Places::NOWHERE, $captured);
         }
         return $value;
     }
 
-    /** WordPress obeys "discourage search engines", which a plugin may be forcing. */
-    private function instigator(callable $callback): callable
+    private function printJournal(): void
     {
-        foreach ($callback === 'wp_robots_noindex' ? ['pre_option_blog_public', 'option_blog_public'] : [] as $filter) {
-            foreach ($GLOBALS['wp_filter'][$filter]->callbacks ?? [] as $entries) {
-                return end($entries)['function'];
-            }
-        }
-        return $callback;
-    }
-
-    /** @return array{string, int} */
-    private function locate(callable $callback): array
-    {
-        $function = new \ReflectionFunction(\Closure::fromCallable($callback));
-        return [(string) $function->getFileName(), (int) $function->getStartLine()];
-    }
-
-    private function isCore(string $file): bool
-    {
-        $core = '~^(wp-includes/|wp-admin/|index\.php$|wp-(?!config)[\w-]+\.php$)~';
-        return preg_match($core, $this->shorten($file)) === 1;
-    }
-
-    /** A file's path as it would be in a usual WordPress folder, wherever this site keeps it. */
-    private function shorten(string $file): string
-    {
-        $file = wp_normalize_path($file);
-        $folders = [
-            WP_PLUGIN_DIR => 'wp-content/plugins/',
-            WPMU_PLUGIN_DIR => 'wp-content/mu-plugins/',
-            WP_CONTENT_DIR => 'wp-content/',
-            ABSPATH => '',
-        ];
-        foreach (($GLOBALS['wp_plugin_paths'] ?? []) as $linked => $real) {
-            $folders = [$real => 'wp-content/plugins/' . basename($linked) . '/'] + $folders;
-        }
-        foreach ($folders as $folder => $usual) {
-            $folder = rtrim(wp_normalize_path((string) realpath($folder)), '/') . '/';
-            if ($folder !== '/' && strpos($file, $folder) === 0) {
-                return $usual . substr($file, strlen($folder));
-            }
-        }
-        // Some hosts link each theme in from elsewhere.
-        return preg_match('~/(wp-content/.*)~', $file, $found) ? $found[1] : basename($file);
+        $marks = array_map(fn (array $note) => $this->mark($note[0], $note[1], ...$note[2]), $this->journal->notes());
+        echo implode($marks);
     }
 
     /** @param array{string, int} $place */
-    private function mark(string $kind, array $place): string
+    private function mark(string $kind, array $place, string ...$data): string
     {
-        return "<!--canonry:$this->id $kind $place[1] " . rawurlencode($this->shorten($place[0])) . '-->';
+        $fields = [$kind, $place[1], rawurlencode(Places::shorten($place[0])), ...array_map('base64_encode', $data)];
+        return "<!--canonry:$this->id " . implode(' ', $fields) . '-->';
     }
 }
 

@@ -9,5 +9,8 @@ pub(super) const PARAMETER: &str = "canonry_trace";
 
 /// The plugin's source. It holds only the token's hash, so reading the file reveals nothing.
 pub(crate) fn plugin(token: &str) -> String {
-    include_str!("plugin.php").replace("TOKEN-HASH", &digest(token))
+    // A must-use plugin is one file, so the other classes follow without their opening lines.
+    let classes = [include_str!("journal.php"), include_str!("places.php")]
+        .map(|file| file.split_once("namespace Canonry;\n").map_or(file, |(_, class)| class));
+    include_str!("plugin.php").replace("TOKEN-HASH", &digest(token)) + &classes.concat()
 }

@@ -1,11 +1,13 @@
 //! Finds, in a traced page, the part that an incident is about.
 
+use std::time::UNIX_EPOCH;
+
 use http::{HeaderMap, StatusCode};
 use url::Url;
 
-use super::marks::Traced;
+use super::marks::{Traced, probably};
 use crate::finding::{Blame, BlameKind, RuleId};
-use crate::html::Kind;
+use crate::html::{Kind, canonical_tag};
 use crate::normalize::key;
 use crate::page::{Audit, Audited};
 use crate::policy::Policy;
@@ -63,51 +65,100 @@ impl TracedCopy {
     ) -> Option<Blame> {
         let (traced, question) = (&self.traced, Question::about(rule)?);
         if question == Question::Preamble {
-            return traced.printed(0).filter(|_| !traced.page.starts_with(b"<?xml"));
+            return traced.author(0).filter(|_| !traced.page.starts_with(b"<?xml"));
         }
-        let mut audit = Audit::response(&self.url, StatusCode::OK, &self.headers, Some(policy))?;
+        let audit = Audit::response(&self.url, StatusCode::OK, &self.headers, Some(policy))?;
+        let mut audit = audit.at(UNIX_EPOCH.elapsed().ok());
         audit.push(&traced.page);
         let page = audit.finish();
         let has_fault = match question {
             Question::Noindex => page.report.noindex,
             _ => page.report.findings.iter().any(|it| it.rule == rule && it.culprit() == culprit),
         };
-        let pointed_at = || traced.printed(page.places.iter().find(|it| it.rule == rule)?.offset);
+        let place = page.places.iter().find(|it| it.rule == rule).map(|it| it.offset);
         let blame = match question {
             Question::Stray => {
-                page.head_closed_by.as_ref().map_or_else(pointed_at, |it| traced.printed(it.offset))
+                traced.author(page.head_closed_by.as_ref().map(|it| it.offset).or(place)?)
             }
             Question::ExtraCanonical => self.extra_canonical(&page),
-            Question::Canonical => traced.changed("canonical").or_else(pointed_at),
-            Question::Noindex => {
-                traced.changed("noindex").or_else(|| traced.printed(page.noindex_at?))
+            Question::Canonical => {
+                self.canonical(&page, place, |href| self.breaks(rule, href, policy))
             }
-            Question::Tag | Question::Preamble => pointed_at(),
+            Question::Noindex => self.noindex(&page),
+            Question::Tag | Question::Preamble => self.tag(&page, rule, place?),
         };
         blame.filter(|_| has_fault)
+    }
+
+    /// Whoever is behind the canonical tag at `place`, or else behind the `Link` header.
+    fn canonical(
+        &self,
+        page: &Audited,
+        place: Option<usize>,
+        is_wrong: impl Fn(&str) -> bool,
+    ) -> Option<Blame> {
+        let (href, printer) = match place {
+            Some(offset) => {
+                let tag = page.metadata.iter().find(|it| it.offset == offset);
+                (tag.map(|it| it.value.as_str()), self.traced.author(offset))
+            }
+            None => (page.canonical.as_ref().map(Url::as_str), self.traced.named("canonical")),
+        };
+        // The fault may lie in the tag rather than in its URL.
+        match href.filter(|href| is_wrong(href)) {
+            Some(href) => self.traced.spoiler(href, &self.url, is_wrong, printer),
+            None => printer,
+        }
+    }
+
+    /// Whether this page would break `rule` with nothing but a canonical that names `href`.
+    fn breaks(&self, rule: RuleId, href: &str, policy: &Policy) -> bool {
+        let mut audit = Audit::file(Some(&self.url), Some(policy), None);
+        audit.push(format!("<!doctype html>{}", canonical_tag(href)).as_bytes());
+        audit.finish().report.findings.iter().any(|it| it.rule == rule)
     }
 
     /// Of several canonicals, the one that does not name the page. Failing that, the last that
     /// WordPress itself did not print.
     fn extra_canonical(&self, page: &Audited) -> Option<Blame> {
-        let tags = Vec::from_iter(page.metadata.iter().filter(|it| it.kind == Kind::Canonical));
-        if tags.len() < 2 {
-            return self.traced.changed("canonical");
-        }
-        let names_page = |href: &str| {
-            self.url.join(href).is_ok_and(|url| key(url.as_str()) == key(page.report.page()))
+        let is_wrong = |href: &str| {
+            !self.url.join(href).is_ok_and(|url| key(url.as_str()) == key(page.report.page()))
         };
-        let suspects = tags
-            .iter()
-            .filter_map(|tag| Some((names_page(&tag.value), self.traced.printed(tag.offset)?)));
-        let (_, blame) =
-            suspects.max_by_key(|(names_page, it)| (!names_page, it.kind != BlameKind::Core))?;
-        Some(
-            self.traced
-                .changed("canonical")
-                .filter(|_| blame.kind == BlameKind::Core)
-                .unwrap_or(blame),
-        )
+        let tags = Vec::from_iter(page.metadata.iter().filter(|it| it.kind == Kind::Canonical));
+        if tags.len() < 2 && tags.iter().all(|tag| !is_wrong(&tag.value)) {
+            return self.traced.named("canonical");
+        }
+        let suspects = tags.iter().filter_map(|tag| {
+            Some((is_wrong(&tag.value), self.canonical(page, Some(tag.offset), is_wrong)?))
+        });
+        suspects.max_by_key(|(is_wrong, it)| (*is_wrong, it.kind != BlameKind::Core)).map(|it| it.1)
+    }
+
+    fn noindex(&self, page: &Audited) -> Option<Blame> {
+        let printer = page.noindex_at.and_then(|offset| self.traced.author(offset));
+        match (self.traced.named("noindex"), printer) {
+            (Some(asker), Some(printer)) if !asker.certain && asker.name == printer.name => {
+                Some(printer)
+            }
+            (asker, printer) => asker.or(printer),
+        }
+    }
+
+    /// An SEO plugin prints hreflang and `og:url` from what other plugins' filters give it, and
+    /// `og:url` may disagree because the canonical was changed.
+    fn tag(&self, page: &Audited, rule: RuleId, offset: usize) -> Option<Blame> {
+        let (traced, author) = (&self.traced, self.traced.author(offset));
+        let markup = String::from_utf8_lossy(&traced.page[traced.piece_at(offset)?]);
+        let is_named = |url: &str| {
+            let mut canonicals = page.metadata.iter().filter(|it| it.kind == Kind::Canonical);
+            markup.split(['"', '\'']).any(|it| it == url) || canonicals.any(|it| it.value == url)
+        };
+        let meddler = match rule {
+            RuleId::HREFLANG_INVALID => traced.named("hreflang"),
+            _ => traced.changer(|url| !url.is_empty() && is_named(url)),
+        };
+        let is_stranger = |it: &Blame| author.as_ref().is_none_or(|own| own.name != it.name);
+        meddler.filter(is_stranger).map(probably).or(author)
     }
 }
 
@@ -120,6 +171,11 @@ mod tests {
 
     /// `page` has its marks in square brackets.
     fn blamed(rule: RuleId, page: &str) -> Option<String> {
+        let blame = blame_in(rule, page)?;
+        Some(format!("{}:{}", blame.file?, blame.line.unwrap_or(0)))
+    }
+
+    fn blame_in(rule: RuleId, page: &str) -> Option<Blame> {
         let traced = Traced::parse(
             page.replace('[', "<!--canonry:ID ").replace(']', "-->").as_bytes(),
             "ID",
@@ -132,8 +188,70 @@ mod tests {
             Audit::response(&copy.url, StatusCode::OK, &copy.headers, Some(&policy)).unwrap();
         audit.push(&copy.traced.page);
         let finding = audit.finish().report.findings.into_iter().find(|it| it.rule == rule);
-        let blame = copy.blame(rule, finding.and_then(|it| it.culprit).as_deref(), &policy)?;
-        Some(format!("{}:{}", blame.file?, blame.line.unwrap_or(0)))
+        copy.blame(rule, finding.and_then(|it| it.culprit).as_deref(), &policy)
+    }
+
+    /// `who` is a plugin's name, or "core".
+    fn mark(kind: &str, who: &str, data: &[&str]) -> String {
+        use base64::Engine;
+        let folder = if who == "core" { "wp-includes" } else { "wp-content/plugins" };
+        let data = data.iter().map(|it| base64::prelude::BASE64_STANDARD.encode(it));
+        format!(
+            "[{kind} 1 {folder}/{who}.php{}]",
+            String::from_iter(data.map(|it| format!(" {it}")))
+        )
+    }
+
+    /// Who is named for a head in which `who` printed `printed`, and the visitor got `sent`.
+    fn verdict(rule: RuleId, who: &str, [printed, sent]: [&str; 2], notes: &[String]) -> String {
+        let callback = mark("begin", who, &[]) + &mark("echo", who, &[printed]) + sent;
+        let last = if rule == RuleId::META_OUTSIDE_HEAD { CORE } else { "" };
+        let page =
+            format!("<!doctype html><head>{callback}[end 0 ]{last}</head><body>{}", notes.concat());
+        let blame = blame_in(rule, &page).unwrap();
+        blame.name + if blame.certain { "" } else { "?" }
+    }
+
+    #[test]
+    fn a_printer_is_certain_only_of_its_own_unchanged_markup() {
+        let (img, title) = ("<img src=a>", "<title>T</title>");
+        let buffer = || mark("buffer?", "buf", &[]);
+        let added = |who, scope| mark("added", who, &[scope, img]);
+        for (who, output, notes, expected) in [
+            ("bar", [img, img], vec![buffer()], "bar"),
+            ("core", [img, img], vec![], "WordPress?"),
+            ("seo", [title, "<title>T</title><img src=a>"], vec![buffer()], "buf?"),
+            ("bar", ["<img  src='a'>", img], vec![buffer()], "bar?"),
+            ("core", [img, img], vec![added("inner", "1"), added("outer", "1")], "inner"),
+            ("seo", [img, img], vec![added("early", "0")], "early?"),
+            ("bar", [img, img], vec![added("later", "2")], "bar"),
+            ("seo", [img, img], vec![mark("altered", "lazy", &["1", img])], "seo?"),
+        ] {
+            assert_eq!(verdict(RuleId::META_OUTSIDE_HEAD, who, output, &notes), expected);
+        }
+    }
+
+    #[test]
+    fn the_filter_that_spoiled_the_canonical_is_named_and_not_the_last() {
+        let (own, away, tagged) = ("https://a.test/p/", "https://b.test/p/", "https://b.test/p/?a");
+        let url = |who, before, after, hook| mark("url", who, &[before, after, hook]);
+        let harmless = || url("harmless", away, tagged, "get_canonical_url");
+        let home = url("bar", "https://a.test", "https://b.test", "option_home");
+        let tag = canonical_tag(tagged);
+        for (notes, expected) in [
+            (vec![], "seo"),
+            (vec![url("bar", own, away, "get_canonical_url"), harmless()], "bar"),
+            (vec![url("bar", own, away, "post_link"), harmless()], "bar"),
+            (vec![url("bar", "https://a.test/q/", away, "post_link"), harmless()], "bar?"),
+            (vec![harmless()], "seo?"),
+            (vec![home], "bar?"),
+            (vec![mark("url?", "core", &["", "https://b.test"])], "WordPress?"),
+        ] {
+            assert_eq!(
+                verdict(RuleId::CANONICAL_OTHER_HOST, "seo", [&tag, &tag], &notes),
+                expected
+            );
+        }
     }
 
     #[test]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from support import SITE
-from support.canonry import Proxy, Serve, canonry
+from support.canonry import Proxy, Serve, canonry, json_lines
+from support.process import wait_until
 from support.webhook import Webhook
 from support.wordpress import PLUGINS, Lab, version_6_8, wordpress
 
@@ -124,6 +125,116 @@ def test_a_plugin_is_named_in_one_alert(
     }
     assert f"{file}:3" in alert["text"]
     prove_fixed(proxy, hook)
+
+
+IFRAME = "fn ($page) => str_replace('</title>', '</title><iframe></iframe>', $page)"
+TITLE = """remove_action('wp_head', '_wp_render_title_tag', 1);
+add_action('wp_head', fn () => print('<title>T</title>'), 1);"""
+STAGING = "fn ($url) => str_replace('//www.', '//staging.', $url)"
+CANONICAL = """remove_action('wp_head', 'rel_canonical');
+add_action('wp_head', fn () => printf('<link rel="canonical" href="%s">', get_permalink()));"""
+IMAGE = "add_filter('style_loader_tag', fn ($tag) => $tag . '<img src=/p.gif>');"
+LAZY = "add_filter('style_loader_tag', fn ($tag) => str_replace('<img', '<img a', $tag), 20);"
+OBEDIENT = """add_filter('wp_robots',
+    fn ($robots) => get_option('blog_public') ? $robots : ['noindex' => true], 1);"""
+HARMLESS_BUFFER = "ob_start(fn ($page) => str_replace('</body>', '<p>Hi</p></body>', $page))"
+OTHER_HOST = "CANONICAL-OTHER-HOST"
+# What the plugin "quiet" does, what a bystander does, the rule, and whether blame is certain.
+INDIRECT = {
+    "buffer": (
+        f"add_action('template_redirect', fn () => ob_start({IFRAME}));",
+        "",
+        STRANDED,
+        False,
+    ),
+    "buffer-at-load": (f"ob_start({IFRAME});", TITLE, STRANDED, False),
+    "buffer-in-head": (
+        f"add_action('wp_head', fn () => ob_start({IFRAME}), 0);",
+        TITLE,
+        STRANDED,
+        False,
+    ),
+    "under-a-buffer": (
+        ON_HEAD.format(DIV),
+        f"add_action('init', fn () => {HARMLESS_BUFFER});",
+        STRANDED,
+        True,
+    ),
+    "in-a-buffer": (
+        f"add_action('wp_enqueue_scripts', function () {{ {DIV} }});",
+        f"add_action('wp_head', fn () => {HARMLESS_BUFFER}, 0);",
+        STRANDED,
+        True,
+    ),
+    "markup-filter": (IMAGE, "", STRANDED, True),
+    "permalink": (f"add_filter('post_link', {STAGING});", "", OTHER_HOST, True),
+    "permalink-printed-by-another": (
+        f"add_filter('post_link', {STAGING});",
+        CANONICAL,
+        OTHER_HOST,
+        True,
+    ),
+    "canonical-filter": (
+        f"add_filter('get_canonical_url', {STAGING});",
+        "add_filter('get_canonical_url', fn ($url) => $url . '?a=1', 20);",
+        OTHER_HOST,
+        True,
+    ),
+    "core-function": (
+        "add_filter('pre_option_blog_public', '__return_zero');",
+        "",
+        "SITE-NOINDEX",
+        False,
+    ),
+    "core-robots": ("add_filter('wp_robots', 'wp_robots_no_robots');", "", "SITE-NOINDEX", False),
+    "option-obeyed-by-another": (
+        "add_filter('option_blog_public', fn () => '0');",
+        OBEDIENT + "add_filter('option_blog_public', fn ($value) => $value, 20);",
+        "SITE-NOINDEX",
+        True,
+    ),
+}
+
+
+def blame_beside(proxy: Proxy, site: Lab, code: str, bystander: str, rule: str) -> tuple[str, bool]:
+    """Who is blamed for `rule` while two plugins are active, and whether that is certain."""
+
+    def traced() -> list[tuple[str, bool]]:
+        listed = canonry("report", "--incidents", "--config", proxy.config, "--format", "json")
+        incidents = json_lines(listed.stdout)
+        blames = [it["blame"] for it in incidents if it["rule"] == rule and it["blame"]]
+        # A guess from the page alone has no file.
+        return [(it["name"], it["certain"]) for it in blames if it["file"]]
+
+    with (
+        changed(site, site.content / "mu-plugins" / "bystander.php", f"<?php\n{bystander}"),
+        plugin(site, f"<?php\n// Plugin Name: Quiet\n{code}"),
+    ):
+        visit(proxy, ["/" if rule == "SITE-NOINDEX" else "/hello-world/"])
+        [blame] = wait_until(traced, "the trace")
+    return blame
+
+
+@pytest.mark.parametrize("case", INDIRECT)
+def test_a_plugin_that_prints_nothing_itself_is_named(proxy: Proxy, site: Lab, case: str) -> None:
+    code, bystander, rule, certain = INDIRECT[case]
+    assert blame_beside(proxy, site, code, bystander, rule) == ("quiet", certain)
+
+
+def test_a_plugin_that_only_alters_the_culprit_is_not_certain(proxy: Proxy, site: Lab) -> None:
+    _, certain = blame_beside(proxy, site, IMAGE, LAZY, STRANDED)
+    assert not certain
+
+
+def test_the_setting_that_discourages_search_engines_is_blamed_on_wordpress(
+    proxy: Proxy, site: Lab
+) -> None:
+    site.php("update_option('blog_public', '0');")
+    try:
+        blame = blame_beside(proxy, site, "", OBEDIENT, "SITE-NOINDEX")
+    finally:
+        site.php("update_option('blog_public', '1');")
+    assert blame == ("WordPress", True)
 
 
 @pytest.mark.parametrize(

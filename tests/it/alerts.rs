@@ -111,6 +111,27 @@ fn an_incident_alerts_once_with_its_plugin_and_once_more_after_a_recheck() {
 }
 
 #[test]
+fn a_trace_is_tried_again_if_the_origin_is_busy_but_not_if_it_refuses() {
+    for (status, traces, name) in [(503, 2, Value::from("bar")), (403, 1, Value::Null)] {
+        let (hook, is_first) = (Hook::new(), AtomicBool::new(true));
+        let origin = Origin::new(move |request: &Message| {
+            let begin = match request.target().split_once("?canonry_trace=") {
+                Some(_) if is_first.swap(false, SeqCst) => return reply(status, "", ""),
+                Some((_, id)) => {
+                    format!("<!--canonry:{id} begin 7 wp-content%2Fplugins%2Fbar.php-->")
+                }
+                None => String::new(),
+            };
+            page(&format!("{begin}<div></div>"), &format!("{SITE}/a/"), "")
+        });
+        let proxy = Proxy::start(&origin, &hook.policy(&format!("blame.token = '{TOKEN}'")));
+        proxy.get("/a/");
+        assert_eq!(hook.next()["blame"]["name"], name);
+        assert_eq!(origin.requests().len(), 1 + traces);
+    }
+}
+
+#[test]
 fn an_alert_that_is_on_its_way_during_an_upgrade_is_sent_once() {
     let (hook, (origin, is_broken)) = (Hook::new(), breakable("<div></div>"));
     let proxy = Proxy::start(&origin, &hook.policy(""));
