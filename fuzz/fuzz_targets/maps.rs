@@ -46,10 +46,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             if location.starts_with(&format!("{SITE}/")) {
                 let next = policy.decide(&Method::GET, location).action();
                 assert!(matches!(next, Action::Pass | Action::Reject), "{url} to {location}");
-            } else {
-                assert!(location.starts_with("http"), "{location}");
+            } else if location.contains("://") && location.starts_with("http") {
                 let host = location.split('/').nth(2).unwrap();
                 assert!(!host.contains(".other") || text.contains("other"), "{location}");
+            } else {
+                let scheme = location.split(':').next().unwrap().to_ascii_lowercase();
+                assert!(["mailto", "tel", "sms"].contains(&&*scheme), "{location}");
             }
         }
     }

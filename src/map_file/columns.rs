@@ -6,8 +6,10 @@ use super::records::Records;
 use crate::policy::RowOptions;
 
 /// The first wins a tie.
-const SEPARATORS: [u8; 5] = [b',', b'\t', b';', b'|', b' '];
-const SAMPLE_ROWS: usize = 200;
+pub(super) const SEPARATORS: [u8; 5] = [b',', b'\t', b';', b'|', b' '];
+/// How much of a file is looked at to find its separator and columns.
+pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+pub(super) const SAMPLE_ROWS: usize = 200;
 /// Words in the headings, in a few languages.
 const FROM: &str = "from old source sources src origin original legacy previous request alt alte von \
     quelle ancien ancienne antigua origen";
@@ -28,16 +30,7 @@ pub(super) struct Columns {
     pub(super) status: Option<usize>,
     /// The columns of [`RowOptions::HEADINGS`].
     pub(super) options: [Option<usize>; 3],
-    pub(super) redirection: Option<Redirection>,
     from_heading: Option<String>,
-}
-
-/// The further columns of the Redirection plugin's export.
-#[derive(Debug)]
-pub(super) struct Redirection {
-    pub(super) regex: usize,
-    pub(super) action: Option<usize>,
-    pub(super) enabled: Option<usize>,
 }
 
 struct Row {
@@ -93,19 +86,22 @@ pub(super) fn is_url(cell: &str) -> bool {
         || has_bare_host()
 }
 
-/// Reads `301`, `301.0`, `301 Moved Permanently` or `permanent`.
+/// Reads `301`, `301.0`, `3.01E+02`, `301 Moved Permanently` or `permanent`.
 pub(super) fn status(cell: &str) -> Option<StatusCode> {
     let (code, rest) = cell.split_at_checked(3)?;
     let is_filler = |letter: char| letter.is_alphabetic() || " -()!".contains(letter);
-    let is_plain = matches!(rest, "" | ".0" | ",0" | ".00" | ",00")
-        || (rest.starts_with([' ', '!']) && rest.chars().all(is_filler));
+    let is_plain = rest.is_empty() || (rest.starts_with([' ', '!']) && rest.chars().all(is_filler));
+    let as_number = || {
+        let number = cell.replace(',', ".").parse::<f64>().ok().filter(|it| it.fract() == 0.0)?;
+        StatusCode::from_u16(number as u16).ok()
+    };
     let named = || match cell.to_ascii_lowercase().as_str() {
         "permanent" => Some(StatusCode::MOVED_PERMANENTLY),
         "temporary" | "temp" => Some(StatusCode::FOUND),
         "gone" => Some(StatusCode::GONE),
         _ => None,
     };
-    code.parse().ok().filter(|_| is_plain).or_else(named)
+    code.parse().ok().filter(|_| is_plain).or_else(named).or_else(as_number)
 }
 
 impl Columns {
@@ -174,23 +170,18 @@ impl Columns {
             });
         // Without any URL there is no telling a title from a faulty row, so all rows are read.
         let last_above = header.or(above.last().filter(|_| !body.is_empty()));
-        let redirection = header.and_then(|row| {
-            let regex = row.exactly("regex").filter(|_| row.exactly("code").is_some())?;
-            Some(Redirection { regex, action: row.exactly("type"), enabled: row.exactly("status") })
-        });
-        let status = match &redirection {
-            Some(_) => header.and_then(|row| row.exactly("code")),
-            None => status_column(header, body, [from, to], width),
-        };
+        let status = status_column(header, body, [from, to], width);
         let options = RowOptions::HEADINGS.map(|name| header?.exactly(name));
         let from_heading =
             last_above.map(|row| row.cell(from).to_owned()).filter(|it| !it.is_empty());
         let header_line = last_above.map_or(0, |row| row.line);
-        (
-            Self { separator, header_line, from, to, status, options, redirection, from_heading },
-            header.is_some(),
-        )
+        (Self { separator, header_line, from, to, status, options, from_heading }, header.is_some())
     }
+}
+
+/// Such as `30l` or `3O2`.
+fn looks_like_status(cell: &str) -> bool {
+    cell.len() == 3 && cell.starts_with(['3', '4'])
 }
 
 fn status_column(
@@ -210,14 +201,15 @@ fn status_column(
             && filled(column).filter(is_usual).count() * 2 > filled(column).count()
     };
     let Some(header) = header else {
-        let is_number = |cell: &str| status(cell).is_some();
+        let is_number = |cell: &str| status(cell).is_some() || looks_like_status(cell);
         return (0..width).find(holds_statuses).or(filled(to + 1).all(is_number).then_some(to + 1));
     };
     // "Old status" tells how a page answered, not how it should.
     let named = header.headed(STATUS).filter(|&it| header.headed(FROM).all(|old| old != it));
     (named.clone().find(holds_statuses))
         .or_else(|| ["status", "status code", "code"].into_iter().find_map(|it| header.exactly(it)))
-        .or_else(|| named.clone().find(|&it| filled(it).next().is_none()))
+        // A mistyped status is an error, which must not pass for a column of notes.
+        .or_else(|| named.clone().find(|&it| filled(it).all(looks_like_status)))
         // A URL with an unquoted comma spills into the next column, where it is then noticed.
         .or((header.cell(to + 1).is_empty() && to + 1 == header.cells.len()).then_some(to + 1))
 }

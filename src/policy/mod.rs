@@ -35,7 +35,7 @@ pub(crate) use link::Respell;
 pub(crate) use location::{Located, OwnUrl};
 pub(crate) use map::{
     Case, Fallback, LiteralRow, MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder, PatternIndex,
-    QueryMode, RowOptions, RowRef, Syntax, compile_regex, is_map_status,
+    QueryMode, RowOptions, RowRef, STAY, compile_regex, is_map_status,
 };
 pub use map::{MapRow, When};
 pub(crate) use names::is_tracker;

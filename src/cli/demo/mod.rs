@@ -22,7 +22,7 @@ rule = [{ paths = ["/repaired/**"], html = { mode = "repair", rewrite = ["links"
 "#;
 const MAP: &str = "\
 from,to,status
-/{year}/{month}/{slug}.html,/blog/{slug}/
+/{year:digits}/{month:digits}/{slug}.html,/blog/{slug}/
 /contest/,,410
 ";
 const VARIANT: &str = "//About/index.html?utm_source=news";

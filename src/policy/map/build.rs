@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::row::{MapRow, Parsed, Syntax};
+use super::row::{Author, MapRow, Parsed};
 use super::table::{Map, RowRef};
 use super::{check, lint};
 use crate::policy::compiled::{Compiled, Policy};
@@ -115,16 +115,21 @@ impl<'p> MapBuilder<'p> {
     }
 
     pub(crate) fn add(&mut self, line: u32, row: &MapRow<'_>) {
+        let staying;
         let mut parsed = match Parsed::new(row, self.policy) {
             Ok(parsed) => parsed,
-            Err(fault) if row.syntax == Syntax::Own => {
+            Err(fault) if row.author == Author::Owner => {
                 return self.report(fault.is_error, line, &fault.message, &fault.remedy);
             }
-            Err(fault) => return self.skip(line, &fault.message, &fault.remedy),
+            Err(fault) => {
+                self.skip(line, &fault.message, &fault.remedy);
+                // No later row may take the URLs that the tool answered by this one.
+                staying = row.staying();
+                let Ok(parsed) = Parsed::new(&staying, self.policy) else { return };
+                parsed
+            }
         };
-        if let Some((message, remedy)) =
-            lint::doubt(parsed.row()).filter(|_| row.syntax == Syntax::Own)
-        {
+        if let Some((message, remedy)) = lint::doubt(parsed.row()) {
             self.warn(line, message, remedy);
         }
         let pattern = parsed.take_pattern();

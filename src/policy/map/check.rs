@@ -38,7 +38,7 @@ pub(super) fn repeated(policy: &Policy, map: &Map, ids: [u32; 2], report: Report
         return;
     }
     let message = format!("the same `from` has another target or status at {earlier}");
-    if again.traits.may_repeat {
+    if again.traits.is_exported {
         report(false, &place, &format!("this row is skipped: {message}"), "the first row wins");
     } else {
         report(true, &place, &message, "keep one of the two rows");
@@ -243,6 +243,8 @@ impl Loops<'_> {
                 "point these rows at the final URL",
             ),
         };
-        report(true, &self.map.place(circle[0]), &message, remedy);
+        // A request that runs into the loop goes to the origin, so the rest of an export can be used.
+        let is_error = !circle.iter().all(|&id| self.map.row(id).traits.is_exported);
+        report(is_error, &self.map.place(circle[0]), &message, remedy);
     }
 }

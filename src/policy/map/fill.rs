@@ -30,6 +30,10 @@ pub(super) fn fill(
                 let border = path_end.max(start).min(end);
                 push_from_path(&mut out, subject.get(start..border)?);
                 push_from_query(&mut out, subject.get(border..end)?, border == path_end);
+                // With nothing captured, `/$1/a` is `/a`.
+                if out == "/" && rest.starts_with('/') {
+                    out.clear();
+                }
             }
             // `/blog` is below `/blog/*`, and goes to `/news` as `/blog/` goes to `/news/`.
             None if path_end_of(&out).is_none()

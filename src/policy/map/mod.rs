@@ -30,6 +30,6 @@ pub use options::When;
 pub(crate) use options::{Case, QueryMode, RowOptions};
 pub(crate) use pattern::compile_regex;
 pub use row::MapRow;
-pub(crate) use row::{Syntax, is_map_status};
+pub(crate) use row::is_map_status;
 pub(super) use table::Map;
-pub(crate) use table::RowRef;
+pub(crate) use table::{RowRef, STAY};

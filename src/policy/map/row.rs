@@ -47,24 +47,21 @@ pub struct MapRow<'a> {
     to: Cow<'a, str>,
     status: Option<StatusCode>,
     options: RowOptions,
-    pub(super) syntax: Syntax,
+    pub(super) author: Author,
 }
 
-/// How `from` is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Syntax {
-    /// By its look.
-    Own,
-    /// As a column of the Redirection plugin's export says. A faulty row of that is only skipped.
-    Literal,
-    Regex,
+pub(super) enum Author {
+    Owner,
+    /// It comes from another tool's export. If it is faulty, it is skipped, and the file is not refused.
+    Tool,
 }
 
 impl<'a> MapRow<'a> {
     /// A redirect with the policy's `redirect.status`, for GET and HEAD.
     pub fn new(from: impl Into<Cow<'a, str>>, to: impl Into<Cow<'a, str>>) -> Self {
         let options = RowOptions::default();
-        Self { from: from.into(), to: to.into(), status: None, options, syntax: Syntax::Own }
+        Self { from: from.into(), to: to.into(), status: None, options, author: Author::Owner }
     }
 
     /// 301 or 302; 307 or 308, which move other methods too; or 404 or 410, which need no `to`.
@@ -83,8 +80,13 @@ impl<'a> MapRow<'a> {
         Self { options, ..self }
     }
 
-    pub(crate) fn syntax(self, syntax: Syntax) -> Self {
-        Self { syntax, ..self }
+    pub(crate) fn exported(self) -> Self {
+        Self { author: Author::Tool, ..self }
+    }
+
+    /// The row that leaves the same URLs to the origin.
+    pub(super) fn staying(&self) -> Self {
+        Self { to: STAY.into(), status: None, ..self.clone() }
     }
 }
 
@@ -137,15 +139,13 @@ impl<'a> Parsed<'a> {
             return Err(error(message, "use 301, 302, 307, 308, 404 or 410"));
         }
         check_cell("from", from)?;
-        let is_regex =
-            row.syntax == Syntax::Regex || (row.syntax == Syntax::Own && from.starts_with('^'));
-        let source = if is_regex {
+        let source = if from.starts_with('^') {
             Source::regex(from, options.query, ignores_case)?
         } else if options.query == QueryMode::Regex {
             let message = format!("`query` is regex, but {from:?} is no regular expression");
             return Err(error(message, "start `from` with ^, or choose another `query`"));
         } else {
-            Source::url(from, row, policy, ignores_case)?
+            Source::url(from, options, policy, ignores_case)?
         };
         let is_gone = row.status.is_some_and(|status| status.is_client_error());
         let (to, leaves_site) = match to {
@@ -161,7 +161,7 @@ impl<'a> Parsed<'a> {
             kind: source.kind,
             status: row.status,
             leaves_site,
-            may_repeat: row.syntax != Syntax::Own,
+            is_exported: row.author == Author::Tool,
             options,
             ignores_case,
         };
@@ -253,7 +253,7 @@ impl<'a> Source<'a> {
 
     fn url(
         from: &'a str,
-        row: &MapRow<'_>,
+        options: RowOptions,
         policy: &Policy,
         ignore_case: bool,
     ) -> Result<Self, Fault> {
@@ -273,12 +273,9 @@ impl<'a> Source<'a> {
             pattern: None,
             placeholders: Vec::new(),
         };
-        if row.syntax == Syntax::Literal {
-            return Ok(source);
-        }
         // An escaped brace is literal, so names are looked for in the cell as written.
         if query::split(rest).0.contains('{') && next_name(query::split(rest).0).is_some() {
-            source.template(from, query::split(rest).0, row.options, ignore_case)?;
+            source.template(from, query::split(rest).0, options, ignore_case)?;
         } else if let Some(prefix) = source.path.strip_suffix("/*") {
             let prefix = path::merge_slashes(prefix.trim_end_matches('/')).into_owned();
             (source.kind, source.path, source.placeholders) =

@@ -23,7 +23,7 @@ const BLOCK: usize = 1 << 20;
 const MAX_PROBES: usize = 1000;
 
 /// The target of a row that leaves its URLs to the origin.
-pub(super) const STAY: &str = "-";
+pub(crate) const STAY: &str = "-";
 
 /// A row's file and line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,8 +55,8 @@ pub(super) struct Traits {
     /// `None` unless its own cell has one.
     pub(super) status: Option<StatusCode>,
     pub(super) leaves_site: bool,
-    /// It gives way to an earlier row with the same source.
-    pub(super) may_repeat: bool,
+    /// It comes from another tool's export, so a conflict with other rows is only a warning.
+    pub(super) is_exported: bool,
     pub(super) options: RowOptions,
     /// By its own `match` cell, or else by the policy.
     pub(super) ignores_case: bool,
