@@ -232,7 +232,9 @@ impl Walker<'_> {
                         .alias
                         .as_ref()
                         .map(|host| absolute(host, &here.path, here.query.as_deref()));
-                    if location.split_once("://").map(|it| it.1) == asked.as_deref() {
+                    if asked
+                        .is_some_and(|it| location.split_once("://").is_some_and(|to| to.1 == it))
+                    {
                         return end(rows, End::Loop);
                     }
                     let (status, location) = (self.status(&rows), location + &fragment);
