@@ -1,8 +1,9 @@
 //! Finds the columns of a tool's CSV export, however a spreadsheet has saved it since.
 
 use super::rules::Unreadable;
-use crate::map_file::columns::{SAMPLE_BYTES, SAMPLE_ROWS, SEPARATORS};
+use crate::map_file::columns::{SAMPLE_BYTES, SAMPLE_ROWS, SEPARATORS, is_url, status};
 use crate::map_file::records::{Record, Records};
+use crate::policy::RowOptions;
 
 /// The columns that a tool writes.
 pub(super) struct Layout<const N: usize> {
@@ -36,6 +37,12 @@ impl<const N: usize> Table<N> {
                 let is_row = |columns: &_| (layout.is_row)(cells(&record, columns));
                 if let Some(columns) = [0, 1].map(shifted).into_iter().find(is_row) {
                     return Some(Self { separator, first_line: line, columns });
+                }
+                // Only the first row counts, since a map of our own may have the word `regex` too.
+                let values = record.cells().filter(|it| is_url(it) || status(it).is_some());
+                let is_own_header = record.cells().any(|it| is_one_of(it, &RowOptions::HEADINGS));
+                if values.count() > 1 || is_own_header {
+                    break;
                 }
             }
             None

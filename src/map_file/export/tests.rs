@@ -191,7 +191,15 @@ fn nginx() {
 
 #[test]
 fn a_plain_map_is_no_export() {
-    for map in ["/a;/b;\n/c d;/e;\n", "/a /b\n", "source,target,type\n/a,/b,301", "", "/a; /b;\n"] {
+    for map in [
+        "/a;/b;\n/c d;/e;\n",
+        "/a /b\n",
+        "source,target,type\n/a,/b,301",
+        "",
+        "/a; /b;\n",
+        "from,to,status,query\n^/a,/b,301,regex",
+        "/a,/b\n^/c,/d,301,regex",
+    ] {
         assert_eq!(Tool::of(map), None, "{map}");
     }
 }
