@@ -30,7 +30,9 @@ REDIRECTS = [
 
 
 def as_csv() -> str:
-    rows = [f'"{old}","{new}",{int(regex)},301,"url",0,"","active"' for old, new, regex, _ in REDIRECTS]
+    rows = [
+        f'"{old}","{new}",{int(regex)},301,"url",0,"","active"' for old, new, regex, _ in REDIRECTS
+    ]
     return "\n".join(["source,target,regex,code,type,hits,title,status", *rows, ""])
 
 

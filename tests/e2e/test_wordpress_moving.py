@@ -18,7 +18,9 @@ NEW_PERMALINKS = "$wp_rewrite->set_permalink_structure('/%postname%/'); flush_re
 
 def test_every_old_url_reaches_its_post_in_one_hop(serve: Serve, tmp_path: Path) -> None:
     moves, expected = tmp_path / "moves.csv", tmp_path / "expected.csv"
-    moves.write_text("from,to,status\n/{year:digits}/{month:digits}/{slug}.html,/{slug}/\n/contest,,410\n")
+    moves.write_text(
+        "from,to,status\n/{year:digits}/{month:digits}/{slug}.html,/{slug}/\n/contest,,410\n"
+    )
     with wordpress(f"https://{OLD}", **version_6_8(), WP_LAB_PERMALINKS=DATED) as lab:
         old_paths = lab.php(POSTS).split()
         assert len(old_paths) > 25

@@ -161,3 +161,37 @@ impl<S> RedirectService<S> {
         RedirectFuture::passing(self.inner.call(request), asked, policy, https, verdict)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use http::header::LOCATION;
+    use tower::ServiceExt;
+
+    use super::*;
+    use crate::policy::{MapRow, When};
+
+    #[tokio::test]
+    async fn a_row_for_missing_pages_replaces_only_a_404_to_a_navigation() {
+        let policy = Policy::from_toml("site.url = 'https://example.test'").unwrap();
+        let rows = [MapRow::new("/*", "/").when(When::Missing)];
+        let layer = RedirectLayer::new(policy.with_map("m", rows).unwrap(), SchemeSource::Https);
+        let app = layer.layer(tower::service_fn(|request: Request<()>| async move {
+            let status = if request.uri().path() == "/live" { 200 } else { 404 };
+            Ok::<_, Infallible>(Response::builder().status(status).body(()).unwrap())
+        }));
+        for (method, path, status) in [
+            ("GET", "/live", 200),
+            ("GET", "/lost", 301),
+            ("GET", "/", 404),
+            ("POST", "/lost", 404),
+        ] {
+            let request = Request::builder().method(method).uri(path).header(HOST, "example.test");
+            let response = app.clone().oneshot(request.body(()).unwrap()).await.unwrap();
+            let location = response.headers().get(LOCATION).map(|it| it.to_str().unwrap());
+            let expected = (status == 301).then_some("https://example.test/");
+            assert_eq!((response.status().as_u16(), location), (status, expected), "{path}");
+        }
+    }
+}
