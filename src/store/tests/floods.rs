@@ -4,6 +4,9 @@ use super::*;
 
 const OTHER: &str = "https://other.test";
 
+/// Adds one record of a site to a batch, and returns whether there was room.
+type Record<'a> = &'a dyn Fn(&mut Batch, u64, &str) -> bool;
+
 fn elsewhere(path: &str) -> PageReport {
     PageReport { page: format!("{OTHER}{path}"), ..page(path, &[]) }
 }
@@ -12,7 +15,7 @@ fn elsewhere(path: &str) -> PageReport {
 fn one_sites_flood_leaves_another_its_share_of_a_batch() {
     let sitemap =
         |site: &str| Sitemap { listed: "x".repeat(10_000), ..Sitemap::of(site, &page("/", &[])) };
-    let records: [&dyn Fn(&mut Batch, u64, &str) -> bool; 5] = [
+    let records: [Record<'_>; 5] = [
         &|batch, n, site| batch.page(id(n), site, &page("/", &[HEAD])).is_ok(),
         &|batch, n, site| batch.answer(id(n), site, "/", 404, None).is_ok(),
         &|batch, n, site| batch.not_found(id(n), site, "/", 404, Asker::default()).is_ok(),
