@@ -16,7 +16,7 @@ pub fn read_map(policy: &Policy, file: &[u8]) -> Result<Policy, String> {
 /// What `canonry import` prints.
 pub fn import(file: &[u8], is_netlify: bool) -> Option<Vec<u8>> {
     let (text, mut table) = (input::decode(file), Vec::new());
-    let format = if is_netlify { Format::Netlify } else { Format::Htaccess(None) };
+    let format = if is_netlify { Format::Netlify } else { Format::Htaccess(Default::default()) };
     import::write_csv(&import::convert("file", &text, format).ok()?.0, &mut table).ok()?;
     Some(table)
 }

@@ -7,8 +7,9 @@ use anyhow::{Context, anyhow, bail};
 use clap::ValueEnum;
 
 use super::exit::{self, Exit};
-use crate::import::{self, Format};
+use crate::import::{self, Format, Place};
 use crate::input;
+use crate::policy::values::BaseUrl;
 
 /// How much of a line is quoted in a note.
 const QUOTED_LETTERS: usize = 200;
@@ -23,6 +24,9 @@ pub(super) struct Args {
     /// The URL path of the folder that the .htaccess file is in [default: its RewriteBase, or /]
     #[arg(long, value_name = "PATH")]
     base: Option<String>,
+    /// The site's own URL, which decides an .htaccess file's conditions on scheme and host
+    #[arg(long, value_name = "URL")]
+    site: Option<BaseUrl>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,8 +39,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let name = args.file.display().to_string();
     let text = input::read(&args.file).with_context(|| format!("cannot read {name}"))?;
     let format = match args.from.or_else(|| by_name(&args.file)) {
-        Some(Server::Htaccess) => Format::Htaccess(args.base.as_deref()),
-        Some(Server::Netlify) if args.base.is_some() => bail!("--base is for an .htaccess file"),
+        Some(Server::Htaccess) => {
+            Format::Htaccess(Place { folder: args.base.as_deref(), site: args.site.as_ref() })
+        }
+        Some(Server::Netlify) if args.base.is_some() || args.site.is_some() => {
+            bail!("--base and --site are for an .htaccess file")
+        }
         Some(Server::Netlify) => Format::Netlify,
         None => {
             bail!("the name {name} does not tell its format; add --from htaccess or --from netlify")
@@ -47,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
 
     let lines: Vec<_> = text.lines().collect();
     for note in &notes {
-        let label = if note.is_lost { "not carried over" } else { "note" };
+        let label = note.label();
         let line = lines.get(note.line as usize - 1).map_or("", |it| it.trim());
         let line: String = line.replace('\t', " ").chars().take(QUOTED_LETTERS).collect();
         let [text, line] = [&note.text, &line].map(|it| it.replace(char::is_control, "\u{FFFD}"));
@@ -59,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut table = Vec::new();
     import::write_csv(&rows, &mut table)?;
     io::stdout().write_all(&table)?;
-    Ok(if notes.iter().any(|note| note.is_lost) { Exit::Findings } else { Exit::Clean })
+    Ok(if notes.iter().any(|note| note.is_loss()) { Exit::Findings } else { Exit::Clean })
 }
 
 fn by_name(path: &Path) -> Option<Server> {

@@ -1,13 +1,18 @@
-//! From a file's text to a map's.
+//! From a file's text to a map's rows.
 
+use std::collections::HashSet;
+
+use super::htaccess::{self, Place};
+use super::note::{Kind, Note};
 use super::rows::{self, Row};
-use super::rule::Note;
-use super::{htaccess, netlify, verify};
+use super::{netlify, plan, verify};
+
+/// One round of checking finds 100 loops at most.
+const MAX_ROUNDS: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Format<'a> {
-    /// With the URL path of the file's folder, if that is known.
-    Htaccess(Option<&'a str>),
+    Htaccess(Place<'a>),
     Netlify,
 }
 
@@ -18,21 +23,35 @@ pub(crate) fn convert(
     format: Format<'_>,
 ) -> Result<(Vec<Row>, Vec<Note>), String> {
     let mut notes = Vec::new();
-    let rules = match format {
-        Format::Htaccess(base) => htaccess::read(text, base, &mut notes),
+    let mut rules = match format {
+        Format::Htaccess(place) => htaccess::read(text, place, &mut notes),
         Format::Netlify => netlify::read(text, &mut notes),
     }?;
-    let mut rows = rows::write(&rules.list, &mut notes);
-    verify::drop_faulty(name, &mut rows, &mut notes)?;
-    notes.sort_by_key(|note| note.line);
-    Ok((rows, notes))
+    // A rule whose row is refused still hides its URLs from the later rules, so those are planned again.
+    for _ in 0..MAX_ROUNDS {
+        let (fates, more_notes) = plan::make(&rules.list);
+        let rows = rows::write(&rules.list, &fates);
+        let faults = verify::faults(name, &rows)?;
+        if faults.is_empty() {
+            notes.extend(more_notes);
+            let notes = one_for_each_line(notes, &rows);
+            return Ok((rows, notes));
+        }
+        rules.give_up(&faults.iter().map(|note| note.line).collect())?;
+        notes.extend(faults);
+    }
+    Err("it has too many faulty rules; is it in another format?".to_owned())
 }
 
-pub(crate) fn write_csv(rows: &[Row], out: impl std::io::Write) -> std::io::Result<()> {
-    let mut table = csv::Writer::from_writer(out);
-    table.write_record(["from", "to", "status"])?;
-    for Row { from, to, status, .. } in rows {
-        table.write_record([from, to, status.as_str()])?;
+/// One line can stand for several rules. Keeps its gravest note, labelled by whether it has a row.
+fn one_for_each_line(mut notes: Vec<Note>, rows: &[Row]) -> Vec<Note> {
+    let carried: HashSet<_> =
+        rows.iter().filter(|it| it.status.is_some()).map(|it| it.line).collect();
+    notes.sort_by_key(|note| (note.line, note.kind));
+    notes.dedup_by_key(|note| note.line);
+    notes.retain(|note| note.is_loss() || !carried.contains(&note.line));
+    for note in notes.iter_mut().filter(|note| note.is_loss()) {
+        note.kind = if carried.contains(&note.line) { Kind::Partial } else { Kind::Lost };
     }
-    table.flush()
+    notes
 }

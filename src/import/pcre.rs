@@ -1,191 +1,232 @@
-//! Translates Apache's patterns and substitutions into a row's regular expression and target.
+//! Translates a PCRE, which may match anywhere in its subject, into a part of a row's expression.
 
-use regex_automata::meta::Regex;
-use regex_syntax::ast::{self, AssertionKind, Ast, ClassPerlKind, ClassSetItem};
-use regex_syntax::hir::literal::Extractor;
-use regex_syntax::hir::{Hir, Look};
+use regex_syntax::ast::{self, AssertionKind, Ast, ClassPerlKind, ClassSetItem, Span};
 
-use super::rule::Source;
-use crate::normalize::percent::escaped_byte;
-use crate::policy::compile_regex;
-
-/// A pattern that matches no more paths than this becomes literal rows.
-const MAX_PAGES: usize = 16;
-
-/// A pattern on the whole path.
-#[derive(Clone)]
-pub(super) struct Pattern {
-    text: String,
-    regex: Regex,
-    /// Every match starts with one of these.
-    pub(super) starts: Vec<String>,
-    /// Whether those are all that it matches.
-    is_finite: bool,
+/// What a translated expression is matched against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Subject {
+    /// Everything from here to the end of the text.
+    Rest,
+    /// A path that a query follows. The expression takes the whole path, and no `?`.
+    PathBeforeQuery,
 }
 
-/// How a directive applies its pattern.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Options<'a> {
-    /// The start of the path that the pattern does not see: the folder, for `RewriteRule`.
-    pub(super) base: &'a str,
-    pub(super) ignores_case: bool,
-    /// Makes group 1 of what Apache calls `$0`, and group 0 of the whole path.
-    pub(super) captures_all: bool,
+/// An expression without `^`, which matches from the start of its subject.
+pub(super) struct Translation {
+    /// Skips the text before the match.
+    pub(super) before: &'static str,
+    pub(super) body: String,
+    /// Skips the text after the match.
+    pub(super) after: &'static str,
+    /// How many groups it has, without group 0.
+    pub(super) groups: usize,
+    /// The groups that now take skipped text too, as group 1 of `(^|&)id=7` does.
+    pub(super) widened: Vec<usize>,
 }
 
-impl Pattern {
-    pub(super) fn new(written: &str, options: Options<'_>) -> Result<Self, String> {
-        let Options { base, ignores_case, captures_all } = options;
-        let unusable = |cause: String| format!("its pattern is not usable: {cause}");
-        let bytes = written.as_bytes();
-        if (0..bytes.len()).any(|at| escaped_byte(&bytes[at..]).is_some()) {
-            return Err(ESCAPED.to_owned());
-        }
-        let tree = ast::parse::Parser::new().parse(written);
-        let tree = tree.map_err(|error| unusable(error.kind().to_string()))?;
-        let is_anchored = {
-            let (hir, _) = compile_regex(written, false).map_err(unusable)?;
-            hir.properties().look_set_prefix().contains(Look::Start)
-        };
-        let drops_anchors = is_anchored || !base.is_empty();
-        let edits = ast::visit(&tree, Edits { list: Vec::new(), is_anchored, drops_anchors })?;
-        let mut body = written.to_owned();
-        for (span, text) in edits.into_iter().rev() {
-            body.replace_range(span.start.offset..span.end.offset, text);
-        }
-        if is_anchored && !base.is_empty() && body.starts_with("/?") {
-            body.drain(..2);
-        }
-        let body = match tree {
-            _ if captures_all => format!("({body}).*"),
-            Ast::Alternation(_) => format!("(?:{body})"),
-            _ => body,
-        };
-        let (skip, case) =
-            (if is_anchored { "" } else { ".*?" }, if ignores_case { "(?i)" } else { "" });
-        let text = format!("^{}{skip}{case}{body}", regex_syntax::escape(base));
-        let (hir, regex) = compile_regex(&text, false).map_err(unusable)?;
-        let (starts, is_finite) = starts(&hir);
-        let pattern = Self { text, regex, starts, is_finite };
-        pattern.check_reachable(base).map(|()| pattern)
-    }
+/// The error is the cause in a few words.
+pub(super) fn translate(written: &str, subject: Subject) -> Result<Translation, String> {
+    let tree = ast::parse::Parser::new().parse(written).map_err(|it| it.kind().to_string())?;
+    let edits = Edits { written, subject, list: Vec::new(), groups: 0, widened: Vec::new() };
+    let mut edits = ast::visit(&tree, edits)?;
+    let before = edits.pin(&tree, Side::Start)?;
+    let after = if subject == Subject::Rest { "" } else { edits.pin(&tree, Side::End)? };
 
-    fn check_reachable(&self, base: &str) -> Result<(), String> {
-        let all = |test: &dyn Fn(&str) -> bool| self.starts.iter().all(|it| test(it));
-        let cause = if all(&|it| it.contains('?')) {
-            "its pattern sees the path only; write a row such as /item.php?id=7"
-        } else if all(&|it| !it.is_empty() && !it.starts_with('/')) {
-            "a path starts with a slash"
-        } else if !base.is_empty()
-            && all(&|it| it.get(base.len()..).is_some_and(|it| it.starts_with('/')))
-        {
-            "in .htaccess, RewriteRule sees the path without its first slash"
-        } else {
-            return Ok(());
-        };
-        Err(format!("Apache never matches it: {cause}"))
+    // At one offset, an insertion comes before the text that is replaced there.
+    edits.list.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut body, mut copied) = (String::new(), 0);
+    for (range, text) in &edits.list {
+        body.extend([written.get(copied..range.start).unwrap_or_default(), text]);
+        copied = range.end;
     }
-
-    pub(super) fn groups(&self) -> usize {
-        self.regex.captures_len()
+    body.push_str(&written[copied..]);
+    if matches!(tree, Ast::Alternation(_)) {
+        body = format!("(?:{body})");
     }
-
-    pub(super) fn is_match(&self, path: &str) -> bool {
-        self.regex.is_match(path)
-    }
-
-    /// Whether some path could match both. In doubt it says yes.
-    pub(super) fn may_overlap(&self, other: &Self) -> bool {
-        let extends = |long: &Self, short: &Self| {
-            long.starts.iter().any(|it| short.starts.iter().any(|start| it.starts_with(start)))
-        };
-        match (self.is_finite, other.is_finite) {
-            (true, _) => self.starts.iter().any(|it| other.is_match(it)),
-            (_, true) => other.may_overlap(self),
-            _ => extends(self, other) || extends(other, self),
-        }
-    }
-
-    /// Literal pages where it matches only a few. `to` refers to groups as `${1}`.
-    pub(super) fn source(&self, to: &str) -> Source {
-        let whole = self.whole(to);
-        let paths = self.starts.iter().filter(|it| it.starts_with('/') && !it.contains("//"));
-        let pages = paths.filter_map(|path| Some((path.clone(), whole.target(path)?)));
-        if self.is_finite { Source::Pages(pages.collect()) } else { whole }
-    }
-
-    pub(super) fn whole(&self, to: &str) -> Source {
-        Source::Pattern { regex: self.regex.clone(), from: self.text.clone(), to: to.to_owned() }
-    }
-
-    /// Sends each path that it matches to itself.
-    pub(super) fn unmoved(&self) -> Source {
-        // Group 0 must reach to the end of the path.
-        let text = [&self.text, ".*"].concat();
-        let regex = compile_regex(&text, false).map_or_else(|_| self.regex.clone(), |it| it.1);
-        Self { text, regex, ..self.clone() }.source("/${0}")
-    }
+    Ok(Translation { before, body, after, groups: edits.groups, widened: edits.widened })
 }
 
-pub(super) const ESCAPED: &str =
-    "Apache never matches it: it compares unescaped paths, so write a row with this one as it is";
-
-fn starts(hir: &Hir) -> (Vec<String>, bool) {
-    let found = Extractor::new().limit_total(MAX_PAGES).limit_literal_len(8 << 10).extract(hir);
-    let text = |it: &regex_syntax::hir::literal::Literal| {
-        it.as_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned()
+/// An expression that matches at least what an untranslatable one does: its fixed start, if any.
+pub(super) fn loosen(written: &str) -> String {
+    let Some(rest) = written.strip_prefix('^').filter(|_| !has_outer_choice(written)) else {
+        return "^".to_owned();
     };
-    let mut starts: Vec<_> =
-        found.literals().map_or(vec![String::new()], |all| all.iter().map(text).collect());
-    let is_finite = found.is_exact() && hir.properties().look_set_suffix().contains(Look::End);
-    starts.sort();
-    starts.dedup();
-    (starts, is_finite)
+    let end = rest.find(|it: char| !it.is_alphanumeric() && !"/-_".contains(it));
+    let (fixed, rest) = rest.split_at(end.unwrap_or(rest.len()));
+    let mut start = ["^", fixed].concat();
+    if rest.starts_with(['?', '*', '{']) && !fixed.is_empty() {
+        start.pop();
+    }
+    start
 }
 
-/// Collects what must be written otherwise, from left to right.
-struct Edits {
-    list: Vec<(ast::Span, &'static str)>,
-    is_anchored: bool,
-    drops_anchors: bool,
+/// Whether there may be a `|` outside all parentheses.
+fn has_outer_choice(written: &str) -> bool {
+    let (mut depth, mut is_in_class, mut letters) = (0, false, written.chars());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => _ = letters.next(),
+            '[' | ']' => is_in_class = letter == '[',
+            _ if is_in_class => {}
+            '(' => depth += 1,
+            ')' => depth -= 1,
+            '|' if depth <= 0 => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
-impl Edits {
-    /// Apache's `\w` is ASCII only.
-    fn class(&mut self, class: &ast::ClassPerl) {
-        if class.kind == ClassPerlKind::Word {
-            self.list.push((class.span, if class.negated { "[[:^word:]]" } else { "[[:word:]]" }));
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Start,
+    End,
+}
+
+impl Side {
+    fn is_anchor(self, node: &Ast) -> bool {
+        let Ast::Assertion(assertion) = node else { return false };
+        match assertion.kind {
+            AssertionKind::StartLine | AssertionKind::StartText => self == Self::Start,
+            AssertionKind::EndLine | AssertionKind::EndText => self == Self::End,
+            _ => false,
+        }
+    }
+
+    fn has_anchor(self, node: &Ast) -> bool {
+        match node {
+            Ast::Group(group) => self.has_anchor(&group.ast),
+            Ast::Repetition(repetition) => self.has_anchor(&repetition.ast),
+            Ast::Concat(concat) => concat.asts.iter().any(|it| self.has_anchor(it)),
+            Ast::Alternation(choices) => choices.asts.iter().any(|it| self.has_anchor(it)),
+            _ => self.is_anchor(node),
+        }
+    }
+}
+
+/// Collects what must be written otherwise.
+struct Edits<'a> {
+    written: &'a str,
+    subject: Subject,
+    list: Vec<(std::ops::Range<usize>, String)>,
+    groups: usize,
+    widened: Vec<usize>,
+}
+
+impl Edits<'_> {
+    fn replace(&mut self, span: &Span, text: impl Into<String>) {
+        self.list.push((span.start.offset..span.end.offset, text.into()));
+    }
+
+    fn insert(&mut self, offset: usize, text: &str) {
+        self.list.push((offset..offset, text.to_owned()));
+    }
+
+    fn skip(&self, side: Side) -> &'static str {
+        match (self.subject, side) {
+            (Subject::Rest, _) => ".*?",
+            (Subject::PathBeforeQuery, Side::Start) => "[^?]*?",
+            (Subject::PathBeforeQuery, Side::End) => "[^?]*",
+        }
+    }
+
+    /// Makes the expression reach this side of its subject. Gives what must stand beside it for that.
+    fn pin(&mut self, tree: &Ast, side: Side) -> Result<&'static str, String> {
+        if !side.has_anchor(tree) {
+            return Ok(self.skip(side));
+        }
+        if self.pin_within(tree, side)? {
+            self.widened.push(0);
+        }
+        Ok("")
+    }
+
+    /// Drops each anchor, and lets each choice without one skip text. True if there is such a choice.
+    fn pin_within(&mut self, node: &Ast, side: Side) -> Result<bool, String> {
+        let misplaced = || "it has ^ or $ in the middle".to_owned();
+        match node {
+            _ if side.is_anchor(node) => {
+                self.replace(node.span(), "");
+                Ok(false)
+            }
+            _ if !side.has_anchor(node) => {
+                let edge = if side == Side::Start { node.span().start } else { node.span().end };
+                self.insert(edge.offset, self.skip(side));
+                Ok(true)
+            }
+            Ast::Group(group) => {
+                let is_widened = self.pin_within(&group.ast, side)?;
+                let index = group.capture_index().filter(|_| is_widened);
+                self.widened.extend(index.map(|it| it as usize));
+                Ok(is_widened)
+            }
+            Ast::Alternation(choices) => {
+                choices.asts.iter().try_fold(false, |any, it| Ok(self.pin_within(it, side)? || any))
+            }
+            Ast::Concat(concat) => {
+                let mut parts = concat.asts.iter().filter(|it| !matches!(it, Ast::Flags(_)));
+                let outer = if side == Side::Start { parts.next() } else { parts.next_back() };
+                if parts.any(|it| side.has_anchor(it)) {
+                    return Err(misplaced());
+                }
+                self.pin_within(outer.ok_or_else(misplaced)?, side)
+            }
+            _ => Err(misplaced()),
+        }
+    }
+
+    /// PCRE's `\w` and `\d` are ASCII only. `and` goes inside the brackets.
+    fn class(&mut self, class: &ast::ClassPerl, and: &str) {
+        let name = match class.kind {
+            ClassPerlKind::Word => "word",
+            ClassPerlKind::Digit => "digit",
+            ClassPerlKind::Space => "space",
+        };
+        match (class.negated, &class.kind) {
+            (false, ClassPerlKind::Digit) => self.replace(&class.span, "[0-9]"),
+            (false, _) => self.replace(&class.span, format!("[[:{name}:]]")),
+            (true, _) => self.replace(&class.span, format!("[[:^{name}:]{and}]")),
         }
     }
 }
 
 fn check_literal(literal: &ast::Literal) -> Result<(), String> {
     if matches!(literal.kind, ast::LiteralKind::HexFixed(_)) && !literal.c.is_ascii() {
-        return Err("its pattern names single bytes; write the letters themselves".to_owned());
+        return Err("it names single bytes; write the letters themselves".to_owned());
     }
     Ok(())
 }
 
-impl ast::Visitor for Edits {
-    type Output = Vec<(ast::Span, &'static str)>;
+impl ast::Visitor for Edits<'_> {
+    type Output = Self;
     type Err = String;
 
-    fn finish(self) -> Result<Self::Output, String> {
-        Ok(self.list)
+    fn finish(self) -> Result<Self, String> {
+        Ok(self)
     }
 
     fn visit_pre(&mut self, node: &Ast) -> Result<(), String> {
+        let stops_at_query = self.subject == Subject::PathBeforeQuery;
         match node {
+            Ast::Group(group) => self.groups += usize::from(group.is_capturing()),
+            // To PCRE, `\<` and `\>` are the plain characters.
             Ast::Assertion(it)
-                if matches!(it.kind, AssertionKind::StartLine | AssertionKind::StartText)
-                    && self.drops_anchors =>
+                if matches!(
+                    it.kind,
+                    AssertionKind::WordBoundaryStartAngle | AssertionKind::WordBoundaryEndAngle
+                ) =>
             {
-                if !self.is_anchored {
-                    return Err("only a part of its pattern starts with ^".to_owned());
-                }
-                self.list.push((it.span, ""));
+                let sign = &self.written[it.span.start.offset + 1..it.span.end.offset];
+                self.replace(&it.span, sign);
             }
-            Ast::ClassPerl(class) => self.class(class),
+            Ast::Dot(span) if stops_at_query => self.replace(span, "[^?]"),
+            Ast::ClassBracketed(class) if stops_at_query && class.negated => {
+                self.insert(class.span.start.offset, "[");
+                self.insert(class.span.end.offset, "&&[^?]]");
+            }
+            Ast::ClassPerl(class) => self.class(class, if stops_at_query { "&&[^?]" } else { "" }),
+            // A map would unescape a bare `%20`, and Apache does not.
+            Ast::Literal(literal) if literal.c == '%' => self.replace(&literal.span, "[%]"),
             Ast::Literal(literal) => check_literal(literal)?,
             _ => {}
         }
@@ -194,60 +235,11 @@ impl ast::Visitor for Edits {
 
     fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), String> {
         match item {
-            ClassSetItem::Perl(class) => self.class(class),
+            ClassSetItem::Perl(class) => self.class(class, ""),
             ClassSetItem::Literal(literal) => check_literal(literal)?,
             ClassSetItem::Range(range) => check_literal(&range.end)?,
             _ => {}
         }
         Ok(())
     }
-}
-
-/// Whether a substitution needs [`Options::captures_all`].
-pub(super) fn uses_whole_path(substitution: &str) -> bool {
-    substitution.contains("$0") || substitution.contains("%{REQUEST_URI}")
-}
-
-/// Writes Apache's references as a row's. `has_variables` is for `RewriteRule`, which knows `%{…}`.
-pub(super) fn substitution(
-    written: &str,
-    pattern: &Pattern,
-    has_variables: bool,
-) -> Result<String, String> {
-    let shift = usize::from(uses_whole_path(written));
-    let (mut out, mut rest) = (String::new(), written);
-    while let Some(letter) = rest.chars().next() {
-        rest = &rest[letter.len_utf8()..];
-        let next = rest.chars().next();
-        match (letter, next.and_then(|it| it.to_digit(10))) {
-            ('$', Some(digit)) => {
-                // A group that the pattern lacks is empty.
-                let group = digit as usize + shift;
-                out.extend((group < pattern.groups()).then(|| format!("${{{group}}}")));
-                rest = &rest[1..];
-            }
-            ('%', None) if has_variables && rest.starts_with("{REQUEST_URI}") => {
-                out.push_str("${0}");
-                rest = &rest["{REQUEST_URI}".len()..];
-            }
-            ('%' | '$', None) if has_variables && next == Some('{') => {
-                let name = rest.split_inclusive('}').next().unwrap_or_default();
-                return Err(format!("its target uses {letter}{name}"));
-            }
-            ('%', Some(digit)) if has_variables => {
-                return Err(format!(
-                    "Apache reads %{digit} in its target as a part of a RewriteCond"
-                ));
-            }
-            _ => {
-                let escaped = next.filter(|_| letter == '\\');
-                rest = &rest[escaped.map_or(0, char::len_utf8)..];
-                match escaped.unwrap_or(letter) {
-                    '$' => out.push_str("$$"),
-                    letter => out.push(letter),
-                }
-            }
-        }
-    }
-    Ok(out)
 }

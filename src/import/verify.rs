@@ -1,39 +1,26 @@
-//! Leaves out the rules whose rows a map would refuse, or could never match.
+//! Finds the rows that a map would refuse.
 
 use std::collections::BTreeSet;
 
+use super::note::Note;
 use super::rows::Row;
-use super::rule::Note;
 use crate::policy::values::BaseUrl;
 use crate::policy::{MapBuilder, MapRow, Policy};
 
-/// A round finds 100 loops at most.
-const MAX_ROUNDS: usize = 20;
-
-pub(super) fn drop_faulty(
-    name: &str,
-    rows: &mut Vec<Row>,
-    notes: &mut Vec<Note>,
-) -> Result<(), String> {
+pub(super) fn faults(name: &str, rows: &[Row]) -> Result<Vec<Note>, String> {
     let policy = stand_in(rows)?;
-    for _ in 0..MAX_ROUNDS {
-        let mut builder = MapBuilder::new(&policy).listing_all_faults();
-        builder.start_file(name);
-        for row in rows.iter() {
-            builder.add(row.line, &MapRow::new(&*row.from, &*row.to).status(row.status));
+    let mut builder = MapBuilder::new(&policy).listing_all_faults();
+    builder.start_file(name);
+    for row in rows {
+        if builder.is_full() {
+            return Err("its rows are more than a map can hold".to_owned());
         }
-        let mut faulty = BTreeSet::new();
-        for problem in builder.finish().1.into_iter().filter(|it| it.line > 0) {
-            if faulty.insert(problem.line as u32) {
-                notes.push(Note::lost(problem.line as u32, problem.message));
-            }
-        }
-        if faulty.is_empty() {
-            return Ok(());
-        }
-        rows.retain(|row| !faulty.contains(&row.line));
+        let plain = MapRow::new(&*row.from, &*row.to).options(row.options);
+        builder.add(row.line, &row.status.into_iter().fold(plain, MapRow::status));
     }
-    Err("it has too many faulty rules; is it in another format?".to_owned())
+    // A row that merely draws a warning, as one that an earlier row covers, still answers rightly.
+    let errors = builder.finish().1.into_iter().filter(|it| it.is_error && it.line > 0);
+    Ok(errors.map(|it| Note::lost(it.line as u32, it.message)).collect())
 }
 
 /// A policy that changes no URL, and has each host that a `from` names as an alias.

@@ -9,21 +9,10 @@ import pytest
 from support import HOST
 from support.apache import apache
 from support.canonry import canonry, json_lines
+from support.htaccess import WORDPRESS
 from support.visitor import Visitor
 
 SITE = f"http://{HOST}"
-WORDPRESS = r"""
-# BEGIN WordPress
-<IfModule mod_rewrite.c>
-RewriteEngine On
-RewriteRule .* - [E=HTTP_AUTHORIZATION:%{HTTP:Authorization}]
-RewriteBase /
-RewriteRule ^index\.php$ - [L]
-RewriteCond %{REQUEST_FILENAME} !-f
-RewriteCond %{REQUEST_FILENAME} !-d
-RewriteRule . /index.php [L]
-</IfModule>
-"""
 
 
 @dataclass(frozen=True)

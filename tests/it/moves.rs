@@ -268,7 +268,10 @@ fn import_prints_a_map_and_names_what_it_cannot_carry_over() {
     ));
 
     let run = import("_redirects", "/a /b 302", &[]);
-    assert_eq!((run.code, &*run.stdout, &*run.stderr), (0, "from,to,status\n/a,/b,302\n", ""));
+    assert_eq!(
+        (run.code, &*run.stdout, &*run.stderr),
+        (0, "from,to,status,when,match\n/a,/b,302,missing,case\n", "")
+    );
     assert_eq!(import("rules.txt", "/a /b 302", &["--from", "netlify"]).stdout, run.stdout);
     let run = import("rules.txt", "/a /b 302", &[]);
     assert_eq!((run.code, run.stderr.contains("--from htaccess")), (2, true));

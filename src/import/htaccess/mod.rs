@@ -1,21 +1,20 @@
 //! Reads the redirects of an `.htaccess` file. Apache runs `rewrite` before `alias`, whatever the
 //! order of their lines.
+//!
+//! `directive` splits the file into words. `flags`, `condition`, `expression` and `target` read the
+//! parts of a rule, and `lower` joins them into what the importer calls rules. `second_pass` finds
+//! the redirects that follow an internal rewrite.
 
 mod alias;
+mod condition;
 mod directive;
+mod expression;
+mod file;
+mod flags;
+mod lower;
 mod rewrite;
+mod second_pass;
+mod target;
 
-use super::rule::{Note, Rules};
-
-pub(super) fn read(text: &str, base: Option<&str>, notes: &mut Vec<Note>) -> Result<Rules, String> {
-    let (directives, mut rules) = (directive::read(text), Rules::default());
-    rewrite::read(&directives, base, &mut rules, notes)?;
-    for directive in &directives {
-        match alias::read(directive) {
-            Ok(Some(rule)) => rules.push(rule)?,
-            Ok(None) => {}
-            Err(cause) => notes.push(Note::lost(directive.line, cause)),
-        }
-    }
-    Ok(rules)
-}
+pub(crate) use file::Place;
+pub(super) use file::read;
