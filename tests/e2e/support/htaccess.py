@@ -14,10 +14,9 @@ RewriteCond %{REQUEST_FILENAME} !-d
 RewriteRule . /index.php [L]
 </IfModule>
 """
-FILES = {
-    path: "A file."
-    for path in ("index.php", "page.txt", "img/logo.png", "shop/cart", "docs/feed.xml")
-}
+FILES = dict.fromkeys(
+    ("index.php", "page.txt", "img/logo.png", "shop/cart", "docs/feed.xml"), "A file."
+)
 SECTIONS = ("shop", "blog", "docs", "img", "old", "ns", "team", "news")
 NAMES = ("cart", "help", "7", "logo.png", "feed.xml", "db.bak")
 QUERIES = ("id=7", "id=7&x=1", "x=1&id=42", "page=contact", "x=1")
