@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use super::exit::{self, Exit};
 use crate::import::{self, Format, Place};
 use crate::input;
+use crate::map_file::export::Tool;
 use crate::policy::values::BaseUrl;
 
 /// How much of a line is quoted in a note.
@@ -16,9 +17,9 @@ const QUOTED_LETTERS: usize = 200;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An .htaccess or _redirects file
+    /// An .htaccess or _redirects file, an nginx map, or a WordPress plugin's export
     file: PathBuf,
-    /// The file's format, where its name does not tell
+    /// The file's format, where neither its name nor its content tells
     #[arg(long, value_enum, ignore_case = true)]
     from: Option<Server>,
     /// The URL path of the folder that the .htaccess file is in [default: its RewriteBase, or /]
@@ -33,6 +34,10 @@ pub(super) struct Args {
 enum Server {
     Htaccess,
     Netlify,
+    Redirection,
+    RankMath,
+    Yoast,
+    Nginx,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -42,13 +47,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         Some(Server::Htaccess) => {
             Format::Htaccess(Place { folder: args.base.as_deref(), site: args.site.as_ref() })
         }
-        Some(Server::Netlify) if args.base.is_some() || args.site.is_some() => {
+        Some(_) if args.base.is_some() || args.site.is_some() => {
             bail!("--base and --site are for an .htaccess file")
         }
         Some(Server::Netlify) => Format::Netlify,
-        None => {
-            bail!("the name {name} does not tell its format; add --from htaccess or --from netlify")
-        }
+        Some(Server::Redirection) => Format::Export(Tool::Redirection),
+        Some(Server::RankMath) => Format::Export(Tool::RankMath),
+        Some(Server::Yoast) => Format::Export(Tool::Yoast),
+        Some(Server::Nginx) => Format::Export(Tool::Nginx),
+        None => Format::Export(Tool::of(&text).with_context(|| {
+            let others = "netlify, redirection, rank-math, yoast or nginx";
+            format!("cannot tell the format of {name}; add --from htaccess, {others}")
+        })?),
     };
     let (rows, notes) = import::convert(&name, &text, format)
         .map_err(|cause| anyhow!("cannot import {name}: {cause}"))?;
@@ -56,7 +66,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let lines: Vec<_> = text.lines().collect();
     for note in &notes {
         let label = note.label();
-        let line = lines.get(note.line as usize - 1).map_or("", |it| it.trim());
+        let line = lines.get((note.line as usize).saturating_sub(1)).map_or("", |it| it.trim());
         let line: String = line.replace('\t', " ").chars().take(QUOTED_LETTERS).collect();
         let [text, line] = [&note.text, &line].map(|it| it.replace(char::is_control, "\u{FFFD}"));
         exit::tell(format_args!("{name}:{}: {label}: {text}\n    {line}", note.line));

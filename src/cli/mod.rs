@@ -52,7 +52,7 @@ enum Command {
     Check(check::Args),
     /// Show what `serve` decides for a request, and which step changed what
     Explain(explain::Args),
-    /// Print a redirect map from .htaccess or Netlify's _redirects
+    /// Print a redirect map from .htaccess, _redirects, nginx or a WordPress plugin
     Import(import::Args),
     /// Print one normalized URL per input line, for deduplicating lists
     Normalize(normalize::Args),

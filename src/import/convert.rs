@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::htaccess::{self, Place};
 use super::note::{Kind, Note};
 use super::rows::{self, Row};
-use super::{netlify, plan, verify};
+use super::{export, netlify, plan, verify};
+use crate::map_file::export::Tool;
 
 /// One round of checking finds 100 loops at most.
 const MAX_ROUNDS: usize = 20;
@@ -14,6 +15,7 @@ const MAX_ROUNDS: usize = 20;
 pub(crate) enum Format<'a> {
     Htaccess(Place<'a>),
     Netlify,
+    Export(Tool),
 }
 
 /// The rows, and the notes in the order of their lines. The error is a limit that was passed.
@@ -26,6 +28,7 @@ pub(crate) fn convert(
     let mut rules = match format {
         Format::Htaccess(place) => htaccess::read(text, place, &mut notes),
         Format::Netlify => netlify::read(text, &mut notes),
+        Format::Export(tool) => return export::convert(tool, text),
     }?;
     // A rule whose row is refused still hides its URLs from the later rules, so those are planned again.
     for _ in 0..MAX_ROUNDS {

@@ -5,17 +5,18 @@
 //!
 //! `htaccess` and `netlify` read a file into `rule`s, in the order in which that server tries them.
 //! A rule that is no redirect, or that no row can express, is kept too, since it takes URLs from the
-//! later ones. `pcre` translates Apache's regular expressions, `pattern` compares them, and `index`
+//! later ones. `pattern` compares regular expressions, and `index`
 //! finds the rules for a path. `plan` decides what becomes of each rule, `rows` writes the result,
-//! and `verify` finds the rows that a map would refuse.
+//! and `verify` finds the rows that a map would refuse. `export` takes the files that a map
+//! can also read as they are.
 
 mod convert;
+mod export;
 mod htaccess;
 mod index;
 mod netlify;
 mod note;
 mod pattern;
-mod pcre;
 mod plan;
 mod rows;
 mod rule;

@@ -46,6 +46,7 @@ fn a_map_works_however_it_was_saved() {
         "# a \"comment\nNew URL\tOld title\tOLD_URL\tCode\n/year\tx\t/año\n/c\ty\t/a,b\t302.0\n\tz\t/gone\t410 Gone",
         "#,Redirect from,Redirect to,Type,Notes\n1, /año , /year ,,\"two\nlines\"\n2,\"/a,b\",/c,Temporary,\n3,/gone,-,410,",
         "Source|Target|Hits|HTTP status\nhttps://www.example.test/año|https://www.example.test/year|404|\nSource|Target|Hits|HTTP status\nwww.example.test/a,b|/c|301|302\n/gone||7|410",
+        "from,to,type\n/año,/year\n\"/a,b\",/c,3.02E+02\n/gone,,4.10E+02",
         "Vanha;Uusi;Koodi\n/año;/year\n/a,b;/c;302\n/gone;;410",
         "/año    /year\n/a,b   /c  302\n/gone 410",
     ];
@@ -99,6 +100,34 @@ fn the_redirection_plugins_export_works_as_it_is() {
 }
 
 #[test]
+fn an_export_gives_the_same_answers_through_import() {
+    let redirection =
+        "source,target,regex,code\n^/a/(.*),/b/\\1,1,302\n/a/x,/c,0,301\n/bad,nowhere,0,301";
+    let json =
+        r#"{"redirects": [{"url": "/a/x", "action_code": 302, "action_data": {"url": "/b/x"}}]}"#;
+    let rank_math =
+        "source;matching;destination;type\n^a/(.*);regex;https://www.example.test/b/$1;302";
+    let yoast = "Origin,Target,Type,Format\n/a/(.*),/b/$1,302,regex";
+    let nginx = "map $uri $to { ~^/a/(.*) /b/$1; }\nif ($to) { return 302 $to; }";
+    for (tool, export, code) in [
+        ("redirection", redirection, 1),
+        ("redirection", json, 0),
+        ("rank-math", rank_math, 0),
+        ("yoast", yoast, 0),
+        ("nginx", nginx, 0),
+    ] {
+        let folder = folder(export);
+        let run = canonry(folder.path(), &["import", "moves.csv"], "");
+        assert_eq!(run.code, code, "{tool}: {}", run.stderr);
+        let told = canonry(folder.path(), &["import", "moves.csv", "--from", tool], "");
+        assert_eq!(told.stdout, run.stdout);
+        for map in [export, &run.stdout] {
+            assert_eq!(answers(map, &["/a/x", "/bad/"]), ["302 /b/x/", "null"], "{map}");
+        }
+    }
+}
+
+#[test]
 fn check_names_every_fault_with_its_file_and_line() {
     let map = "Moves\r\n\r\nfrom,to,status,note\r\n/a,/b,,\"two\r\nlines\"\r\n\r\n/b,/a\r\n/c,/d,30l\r\n/e,\r\n/f#x,/g\r\nhttps://old.test/h,/i\r\n/a,/z\r\n/j,/k,,\"open\r\n/l,/m\r\n";
     let run = canonry(folder(map).path(), &["check"], "");
@@ -115,6 +144,8 @@ fn a_file_that_is_no_map_is_told_why() {
         (b"from,to\nold-page,new-page\n", "does not start with a slash"),
         (b"about,team\n", "does not start with a slash"),
         (b"old-page,/new-page\n", "does not start with a slash"),
+        (b"from,to,type\n/a,/b,3O2\n", "is not a status"),
+        (b"from,to,when\n/a,/b,never\n", "use always or missing"),
         (b"from,to\n/a,/b,c\n", "put quotes around a URL that has a comma"),
     ] {
         let run = canonry(folder(map).path(), &["check"], "");

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::target::{Piece, Target};
 use crate::import::pattern::Pattern;
-use crate::import::pcre::{self, Subject, Translation};
+use crate::map_file::pcre::{self, Subject, Translation};
 use crate::normalize::percent::escaped_byte;
 
 pub(super) const ESCAPED: &str =

@@ -1,5 +1,6 @@
 //! The Redirection plugin's CSV and JSON exports.
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::regex::{self, Usage};
@@ -167,6 +168,7 @@ impl Entry<'_> {
         let is_passed = options.query == QueryMode::Merge && takes_any;
         let query = if is_passed { QueryMode::Merge } else { QueryMode::Regex };
         let options = RowOptions { query, exact_slash: true, ..options };
-        regex::rule(line, source, Usage::ReplaceMatch, options, answer)
+        let pattern = percent_decode_str(source).decode_utf8_lossy();
+        regex::rule(line, &pattern, Usage::ReplaceMatch, options, answer)
     }
 }

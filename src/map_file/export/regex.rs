@@ -6,6 +6,7 @@ use regex_automata::meta::Regex;
 use regex_syntax::hir::Look;
 
 use super::rules::{Answer, Rule};
+use crate::map_file::pcre::{self, Subject, Translation};
 use crate::policy::{Case, RowOptions, compile_regex};
 
 /// Paths that no rule would name. A pattern that matches one takes the pages of a whole site.
@@ -32,6 +33,8 @@ struct Pattern {
     /// Whether a first group takes the text before the match, and a last one the text after it.
     keeps_before: bool,
     keeps_after: bool,
+    /// The groups that take more text here than in the tool.
+    widened: Vec<usize>,
 }
 
 /// The rule for a pattern. Its target refers to groups as `$1`, `${1}`, `\1` or `${name}`.
@@ -52,7 +55,11 @@ pub(super) fn rule(
             (Some(pattern.text), answer)
         }
         Err(cause) => {
-            let start = fixed_start(written).and_then(|it| Pattern::new(it, usage, None).ok());
+            // The fixed text at its start matches all that the pattern does, and more.
+            let start = pcre::loosen(&["^", written.trim_start_matches('^')].concat());
+            let start =
+                start.strip_prefix('^').filter(|_| !written.starts_with('^')).unwrap_or(&start);
+            let start = Pattern::new(start, usage, None).ok();
             (start.map(|it| it.text), Err(format!("its pattern is not usable: {cause}")))
         }
     };
@@ -72,22 +79,6 @@ pub(super) fn matches_any(from: &str, options: RowOptions, paths: &[&str]) -> bo
     compiled.is_ok_and(|(_, regex)| paths.iter().any(|it| regex.is_match(*it)))
 }
 
-/// The plain text that a pattern starts with, which matches all that the pattern does and more.
-fn fixed_start(written: &str) -> Option<&str> {
-    let mut depth = 0;
-    for letter in written.chars() {
-        depth += i32::from(letter == '(') - i32::from(letter == ')');
-        if letter == '|' && depth == 0 {
-            return None;
-        }
-    }
-    let is_plain = |letter: char| letter.is_alphanumeric() || "^/-_".contains(letter);
-    let (start, rest) = written.split_at(written.find(|it| !is_plain(it))?);
-    // A quantifier may make the last letter optional.
-    let is_optional = rest.starts_with(['?', '*', '{']);
-    Some(if is_optional { &start[..start.char_indices().last()?.0] } else { start })
-}
-
 impl Pattern {
     /// `to` is the target, if the rule has one.
     fn new(written: &str, usage: Usage, to: Option<&str>) -> Result<Self, String> {
@@ -98,40 +89,45 @@ impl Pattern {
             Usage::TrimmedPath => written.trim_start_matches('/'),
             _ => written,
         };
-        let body = dialect(written, usage);
-        let (hir, own) = compile_regex(&body, false)?;
-        let (facts, is_one_choice) = (hir.properties(), !body.contains('|'));
+        let Translation { before, mut body, groups, mut widened, .. } =
+            pcre::translate(written, Subject::Rest)?;
+        let ends = compile_regex(&body, false)?.0.properties().clone();
+        let is_closed = ends.look_set_suffix().contains(Look::End);
         let starts_open = ["/.*", "/(.*", ".*", "(.*"].iter().any(|it| body.starts_with(it));
-        let ends_open = [".*", ".*)", ".+", ".+)"].iter().any(|it| body.ends_with(it));
-        let is_anchored = facts.look_set_prefix().contains(Look::Start);
-        let is_closed = facts.look_set_suffix().contains(Look::End);
+        let ends_open =
+            !body.contains('|') && [".*", ".*)", ".+", ".+)"].iter().any(|it| body.ends_with(it));
+        if usage == Usage::ReplaceMatch && to.is_some() && !widened.is_empty() {
+            return Err("only a part of it starts with ^".to_owned());
+        }
 
         let before = match usage {
-            _ if is_anchored => "",
-            Usage::TrimmedPath if body.contains("^/") => ".*?",
-            Usage::TrimmedPath => "/.*?",
-            _ if starts_open && is_one_choice => "",
+            _ if before.is_empty() || starts_open => "",
             // In the middle of a path, a whole URL would give an address that leads nowhere.
             Usage::ReplaceMatch if to.is_some_and(|it| it.contains("://")) => "",
             Usage::ReplaceMatch if to.is_some() => "(.*?)",
-            _ => ".*?",
+            _ => before,
         };
-        let keeps_after = usage != Usage::ReplaceUrl
-            && to.is_some()
-            && !is_closed
-            && !(ends_open && is_one_choice);
-        let after = match (usage == Usage::TrimmedPath && !is_closed, keeps_after) {
+        let keeps_before = before == "(.*?)";
+        let keeps_after = usage != Usage::ReplaceUrl && to.is_some() && !is_closed && !ends_open;
+        let after = if keeps_after { "(.*)" } else { "" };
+        let text = if usage == Usage::TrimmedPath {
+            if is_closed && body.ends_with('$') {
+                body.pop();
+            }
+            if compile_regex(&body, false)?.0.properties().look_set().contains(Look::End) {
+                return Err("it has $ in the middle".to_owned());
+            }
             // A row matches with either trailing slash, and this form keeps it out of the groups.
-            (true, true) => "(.*)/$",
-            (true, false) => ".*/$",
-            (false, true) => "(.*)",
-            (false, false) => "",
+            let rest = if is_closed || keeps_after { "" } else { ".*" };
+            ["^/", before, &body, after, rest, "/$"].concat()
+        } else {
+            ["^", before, &body, after].concat()
         };
-        let body = if is_one_choice { body } else { format!("(?:{body})") };
-        let caret = if before.is_empty() && body.starts_with('^') { "" } else { "^" };
-        let text = [caret, before, &body, after].concat();
-        let (groups, keeps_before) = (own.captures_len() - 1, before == "(.*?)");
-        Ok(Self { regex: compile_regex(&text, false)?.1, text, groups, keeps_before, keeps_after })
+        if !before.is_empty() || keeps_after || usage == Usage::TrimmedPath {
+            widened.push(0);
+        }
+        let regex = compile_regex(&text, false)?.1;
+        Ok(Self { text, regex, groups, keeps_before, keeps_after, widened })
     }
 
     fn target(&self, written: &str) -> Result<String, String> {
@@ -147,8 +143,9 @@ impl Pattern {
             (name, rest) = braced.unwrap_or(tail.split_at(digits));
             let named = self.regex.group_info().to_index(Default::default(), name);
             match (name.parse::<usize>(), named) {
-                (Ok(0), _) if self.is_all_of_group_zero() => out.push_str("${0}"),
-                (Ok(0), _) => return Err("its target uses $0, the part that matched".to_owned()),
+                (Ok(group), _) if self.widened.contains(&group) => {
+                    return Err(format!("its target uses ${group}, which a row cannot capture"));
+                }
                 // A group that the pattern lacks is empty.
                 (Ok(group), _) if group > self.groups => {}
                 (Ok(group), _) => out.push_str(&format!("${{{}}}", group + shift)),
@@ -163,38 +160,6 @@ impl Pattern {
         }
         Ok(slash_before_capture(&out).into_owned())
     }
-
-    /// Whether the row matches no more text than the tool's own pattern does.
-    fn is_all_of_group_zero(&self) -> bool {
-        !self.keeps_before
-            && !self.keeps_after
-            && !self.text.starts_with("^.*?")
-            && !self.text.ends_with("/$")
-    }
-}
-
-/// Writes PCRE as Rust's regex crate reads it.
-fn dialect(written: &str, usage: Usage) -> String {
-    let (mut out, mut letters, mut in_class) = (String::new(), written.chars(), false);
-    let has_no_slashes = usage == Usage::TrimmedPath;
-    while let Some(letter) = letters.next() {
-        match letter {
-            '\\' => match letters.next() {
-                // PCRE's `\w` is ASCII only.
-                Some('w') => out.push_str("[[:word:]]"),
-                Some('W') => out.push_str("[[:^word:]]"),
-                Some(plain @ ('/' | '<' | '>')) => out.push(plain),
-                escaped => out.extend(std::iter::once('\\').chain(escaped)),
-            },
-            '^' if has_no_slashes && !in_class => out.push_str("^/"),
-            '$' if has_no_slashes && !in_class => out.push_str("/$"),
-            _ => {
-                in_class = letter == '[' || (in_class && letter != ']');
-                out.push(letter);
-            }
-        }
-    }
-    out
 }
 
 /// Other tools let a captured path follow the host directly, as in `https://example.com$1`.

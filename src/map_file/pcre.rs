@@ -4,7 +4,7 @@ use regex_syntax::ast::{self, AssertionKind, Ast, ClassPerlKind, ClassSetItem, S
 
 /// What a translated expression is matched against.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Subject {
+pub(crate) enum Subject {
     /// Everything from here to the end of the text.
     Rest,
     /// A path that a query follows. The expression takes the whole path, and no `?`.
@@ -12,20 +12,20 @@ pub(super) enum Subject {
 }
 
 /// An expression without `^`, which matches from the start of its subject.
-pub(super) struct Translation {
+pub(crate) struct Translation {
     /// Skips the text before the match.
-    pub(super) before: &'static str,
-    pub(super) body: String,
+    pub(crate) before: &'static str,
+    pub(crate) body: String,
     /// Skips the text after the match.
-    pub(super) after: &'static str,
+    pub(crate) after: &'static str,
     /// How many groups it has, without group 0.
-    pub(super) groups: usize,
+    pub(crate) groups: usize,
     /// The groups that now take skipped text too, as group 1 of `(^|&)id=7` does.
-    pub(super) widened: Vec<usize>,
+    pub(crate) widened: Vec<usize>,
 }
 
 /// The error is the cause in a few words.
-pub(super) fn translate(written: &str, subject: Subject) -> Result<Translation, String> {
+pub(crate) fn translate(written: &str, subject: Subject) -> Result<Translation, String> {
     let tree = ast::parse::Parser::new().parse(written).map_err(|it| it.kind().to_string())?;
     let edits = Edits { written, subject, list: Vec::new(), groups: 0, widened: Vec::new() };
     let mut edits = ast::visit(&tree, edits)?;
@@ -47,7 +47,7 @@ pub(super) fn translate(written: &str, subject: Subject) -> Result<Translation, 
 }
 
 /// An expression that matches at least what an untranslatable one does: its fixed start, if any.
-pub(super) fn loosen(written: &str) -> String {
+pub(crate) fn loosen(written: &str) -> String {
     let Some(rest) = written.strip_prefix('^').filter(|_| !has_outer_choice(written)) else {
         return "^".to_owned();
     };
