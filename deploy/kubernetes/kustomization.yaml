@@ -14,4 +14,4 @@ configMapGenerator:
 images:
   - name: canonry
     newName: registry.example.com/canonry
-    newTag: 0.1.0
+    newTag: 0.2.0

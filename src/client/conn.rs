@@ -1,67 +1,100 @@
-//! One connection to a server.
+//! One connection to a server. It has no task of its own: whoever waits for it polls it.
 
+use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, ReadBuf};
+use hyper::client::conn::http1::{Builder, Connection, SendRequest};
+use hyper_util::rt::TokioIo;
 use tokio::task::unconstrained;
 
-use super::queue::Place;
-use super::socket::Socket;
+use super::socket::{Flags, Socket, Wire};
 use super::timer::LazyTimer;
+use super::upload::Upload;
 
-/// How long an abandoned request keeps its place if the server neither answers nor closes.
-const ABANDONED_FOR: Duration = Duration::from_secs(1);
+const MAX_HEAD_BYTES: usize = 256 << 10;
+const MAX_FIELDS: usize = 500;
 
 /// Which requests may use a connection next.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PoolKey {
     pub(super) server: u64,
-    /// Set if only one client connection's may.
+    /// Set if only the requests of one client connection may use it.
     pub(super) owner: Option<u64>,
 }
 
 pub(super) struct Conn {
-    pub(super) socket: Box<dyn Socket>,
+    pub(super) sender: SendRequest<Upload>,
+    http: Connection<TokioIo<Wire>, Upload>,
+    /// Whether hyper has finished with the socket, because it closed or was upgraded.
+    has_ended: bool,
+    flags: Arc<Flags>,
     pub(super) timer: LazyTimer,
     pub(super) pool: PoolKey,
-    /// Zero if it is not to be used again.
+    /// Zero if the connection is not to be used again.
     pub(super) idle_timeout: Duration,
 }
 
 impl Conn {
-    pub(super) fn new(socket: Box<dyn Socket>, server: u64, idle_timeout: Duration) -> Self {
-        Self {
-            socket,
+    pub(super) async fn new(
+        socket: Box<dyn Socket>,
+        server: u64,
+        idle_timeout: Duration,
+    ) -> hyper::Result<Box<Self>> {
+        let wire = Wire::new(socket);
+        let flags = Arc::clone(&wire.flags);
+        let (sender, http) = Builder::new()
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .allow_spaces_after_header_name_in_responses(true)
+            .max_buf_size(MAX_HEAD_BYTES)
+            .max_headers(MAX_FIELDS)
+            .handshake(TokioIo::new(wire))
+            .await?;
+        Ok(Box::new(Self {
+            sender,
+            http,
+            has_ended: false,
+            flags,
             timer: LazyTimer::default(),
             pool: PoolKey { server, owner: None },
             idle_timeout,
-        }
+        }))
     }
 
-    /// Whether the server has neither closed it nor sent anything unasked, as far as is known.
+    /// Lets hyper write and read what it can. hyper reports a failure through the response or its body.
+    pub(super) fn drive(&mut self, cx: &mut Context<'_>) {
+        self.has_ended = self.has_ended || Pin::new(&mut self.http).poll(cx).is_ready();
+    }
+
+    /// The socket, and the bytes that hyper has read but not used.
+    pub(super) fn into_socket(self) -> Tunnel {
+        let parts = self.http.into_parts();
+        (parts.io.into_inner().socket.into_inner(), parts.read_buf)
+    }
+
+    /// Has the next read send a TCP acknowledgement.
+    pub(super) fn ask_for_quickack(&self) {
+        self.flags.wants_quickack.store(true, Relaxed);
+    }
+
+    /// Whether the server sent a `Content-Length` with the response that has just come.
+    pub(super) fn take_saw_length(&self) -> bool {
+        self.flags.saw_length.swap(false, Relaxed)
+    }
+
+    /// Whether it can take a request: the last exchange is over, and the server has neither closed the
+    /// connection nor sent anything unasked, as far as is known.
     pub(super) fn is_idle(&mut self) -> bool {
-        let read = std::future::poll_fn(|cx| {
-            Pin::new(&mut self.socket).poll_read(cx, &mut ReadBuf::new(&mut [0]))
+        let check = poll_fn(|cx| {
+            self.drive(cx);
+            (!self.has_ended && self.sender.is_ready()).into()
         });
-        // Without `unconstrained`, a task that has run for long would find every socket idle.
-        pin!(unconstrained(read)).poll(&mut Context::from_waker(Waker::noop())).is_pending()
-    }
-
-    /// Closes the connection of a request that nobody waits for any more. PHP goes on rendering all
-    /// the same, and if the `place` were free at once, impatient visitors could pile up any amount of
-    /// work. So it is kept until the server answers or closes too.
-    pub(super) fn abandon(mut self, place: Place) {
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(tokio::time::timeout(ABANDONED_FOR, async move {
-                let _place = place;
-                self.socket.shutdown().await?;
-                self.socket.read_u8().await
-            }));
-        }
+        // Without `unconstrained`, a task that has run for long would find every socket silent.
+        pin!(unconstrained(check)).poll(&mut Context::from_waker(Waker::noop())) == true.into()
     }
 }
 
@@ -72,8 +105,8 @@ type Tunnel = (Box<dyn Socket>, Bytes);
 pub(crate) struct Upgraded(Arc<Mutex<Option<Tunnel>>>);
 
 impl Upgraded {
-    pub(super) fn new(conn: Conn, already_read: Bytes) -> Self {
-        Self(Arc::new(Mutex::new(Some((conn.socket, already_read)))))
+    pub(super) fn new(conn: Conn) -> Self {
+        Self(Arc::new(Mutex::new(Some(conn.into_socket()))))
     }
 
     /// The socket, and the bytes that came behind the response's head.

@@ -1,23 +1,27 @@
 //! Opens connections over TCP, TLS or a unix socket.
 
+use std::error::Error;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use http::Version;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
-use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::TlsConnector;
+use tower_service::Service;
 
-use super::addresses::first_to_answer;
 use super::conn::Conn;
 use super::error::ClientError;
 use super::pool;
 use super::socket::Socket;
 use super::verify::CaFileVerifier;
 use crate::config::{Origin, pem};
-use crate::policy::values::Address;
+use crate::policy::values::{Address, BaseUrl};
 
 static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
@@ -91,7 +95,7 @@ impl Client {
         self.0.id
     }
 
-    pub(super) async fn connect(&self) -> Result<Conn, ClientError> {
+    pub(super) async fn connect(&self) -> Result<Box<Conn>, ClientError> {
         let Origin { address, connect_timeout: limit, idle_timeout, .. } = self.origin();
         let open = async {
             match self.open().await {
@@ -100,10 +104,15 @@ impl Client {
                 opened => opened,
             }
         };
-        let socket = tokio::time::timeout(*limit, open).await.map_err(|_| {
-            ClientError::ConnectTimeout { address: address.to_string(), limit: *limit }
-        })??;
-        Ok(Conn::new(socket, self.id(), *idle_timeout))
+        let timed_out =
+            || ClientError::ConnectTimeout { address: address.to_string(), limit: *limit };
+        let socket = match tokio::time::timeout(*limit, open).await.map_err(|_| timed_out())? {
+            Err(ClientError::Connect { cause, .. }) if cause.kind() == io::ErrorKind::TimedOut => {
+                Err(timed_out())
+            }
+            opened => opened,
+        }?;
+        Ok(Conn::new(socket, self.id(), *idle_timeout).await?)
     }
 
     async fn open(&self) -> Result<Box<dyn Socket>, ClientError> {
@@ -120,10 +129,7 @@ impl Client {
             }
             Address::Tcp(url) => url,
         };
-        let addresses = lookup_host((bare(&url.host), url.port)).await.map_err(failed)?;
-        let attempts = Vec::from_iter(addresses.map(TcpStream::connect)).into_iter();
-        let tcp = first_to_answer(attempts, self.origin().connect_timeout).await.map_err(failed)?;
-        tcp.set_nodelay(true).map_err(failed)?;
+        let tcp = connect_tcp(url, self.origin().connect_timeout).await.map_err(failed)?;
         let Some((connector, name)) = &self.0.tls else { return Ok(Box::new(tcp)) };
         match connector.connect(name.clone(), tcp).await {
             Ok(stream) => Ok(Box::new(stream)),
@@ -134,10 +140,29 @@ impl Client {
     }
 }
 
+/// Connects to the first of the host's addresses that answers, racing IPv6 and IPv4 (RFC 8305).
+async fn connect_tcp(url: &BaseUrl, limit: Duration) -> io::Result<TcpStream> {
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    // The connector shares this out among the addresses, so that a silent one does not hide the next.
+    connector.set_connect_timeout(Some(limit));
+    let connected = connector.call(url.to_string().parse().map_err(io::Error::other)?).await;
+    connected.map(TokioIo::into_inner).map_err(|error| {
+        match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+            Some(cause) => cause.raw_os_error().map_or_else(
+                || io::Error::new(cause.kind(), cause.to_string()),
+                io::Error::from_raw_os_error,
+            ),
+            None => io::Error::other(error),
+        }
+    })
+}
+
 fn tls_for(
     origin: &Origin,
     host: &str,
-) -> Result<(TlsConnector, ServerName<'static>), Box<dyn std::error::Error>> {
+) -> Result<(TlsConnector, ServerName<'static>), Box<dyn Error>> {
     let builder = ClientConfig::builder_with_provider(Arc::clone(&pem::PROVIDER))
         .with_safe_default_protocol_versions()?;
     let builder = match &origin.ca_file {

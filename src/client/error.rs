@@ -6,7 +6,7 @@ use std::time::Duration;
 use humantime::format_duration;
 use rustix::io::Errno;
 
-use super::response::Malformed;
+use crate::error_chain::chain;
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -22,8 +22,10 @@ pub(crate) enum ClientError {
     ResponseTimeout(Duration),
     #[error("the origin's body stalled for {}", format_duration(*.0))]
     BodyTimeout(Duration),
-    #[error("the origin's response is broken: {}", crate::error_chain::chain(&**.0))]
-    Broken(BoxError),
+    #[error("the origin's response is broken: {}", chain(.0))]
+    Malformed(hyper::Error),
+    #[error("the origin's response is broken: {}", chain(.0))]
+    Closed(hyper::Error),
     #[error("the origin's response is unusable: {0}")]
     Unusable(&'static str),
     #[error("origin.max_requests was reached for all of origin.queue_timeout, {}", format_duration(*.0))]
@@ -32,7 +34,7 @@ pub(crate) enum ClientError {
     QueueFull(usize),
     #[error("the client's upload stalled for {}", format_duration(*.0))]
     UploadTimeout(Duration),
-    #[error("the client's upload is broken: {}", crate::error_chain::chain(&**.0))]
+    #[error("the client's upload is broken: {}", chain(&**.0))]
     UploadBroken(BoxError),
     #[error(
         "the origin speaks HTTP/1.0, and this upload states no length and is too large to buffer"
@@ -40,17 +42,17 @@ pub(crate) enum ClientError {
     LengthRequired,
 }
 
-impl From<Malformed> for ClientError {
-    fn from(Malformed(cause): Malformed) -> Self {
-        Self::broken(cause)
+impl From<hyper::Error> for ClientError {
+    fn from(cause: hyper::Error) -> Self {
+        match &cause {
+            it if it.is_user() => Self::UploadBroken(cause.into()),
+            it if it.is_parse() => Self::Malformed(cause),
+            _ => Self::Closed(cause),
+        }
     }
 }
 
 impl ClientError {
-    pub(super) fn broken(cause: impl Into<BoxError>) -> Self {
-        Self::Broken(cause.into())
-    }
-
     /// A fixed word for metrics; `None` when the origin is not at fault.
     pub(crate) fn origin_fault(&self) -> Option<&'static str> {
         match self {
@@ -59,7 +61,7 @@ impl ClientError {
             Self::ConnectTimeout { .. } | Self::ResponseTimeout(_) | Self::BodyTimeout(_) => {
                 Some("timeout")
             }
-            Self::Broken(_) | Self::Unusable(_) => Some("response"),
+            Self::Malformed(_) | Self::Closed(_) | Self::Unusable(_) => Some("response"),
             Self::UploadTimeout(_) | Self::UploadBroken(_) | Self::LengthRequired => None,
             Self::QueueTimeout(_) | Self::QueueFull(_) => None,
         }

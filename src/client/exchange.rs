@@ -1,27 +1,28 @@
 //! One request and the head of its response.
 
 use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
 use http::request::Parts;
-use http::{HeaderMap, Method, Response, StatusCode};
-use hyper::ext::ReasonPhrase;
+use http::{Response, StatusCode};
+use hyper::body::Incoming;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
 
 use super::body::OriginBody;
 use super::conn::{Conn, PoolKey, Upgraded};
 use super::connect::Client;
 use super::error::ClientError;
+use super::fields::{is_event_stream, settle_length};
 use super::pool;
 use super::queue::Place;
-use super::read::poll_read;
-use super::response::{Decoder, Head, HeadReader};
-use super::upload::{Awaits, BoxBody, Upload};
+use super::upload::{self, Awaits, BoxBody, Progress};
 use super::yield_now::yield_now;
 
+/// How long an abandoned request keeps its place if the server neither answers nor closes.
+const ABANDONED_FOR: Duration = Duration::from_secs(1);
 /// After this, an origin is taken not to know `Expect: 100-continue`.
 const CONTINUE_WAIT: Duration = Duration::from_secs(1);
 
@@ -81,171 +82,106 @@ impl Client {
     ) -> Result<Response<OriginBody>, ClientError> {
         let owner = if let Affinity::Login(owner) = affinity { owner } else { None };
         let key = PoolKey { server: self.id(), owner };
-        let has_body = body.is_some();
+        let is_repeatable = body.is_none() && head.method.is_idempotent();
         yield_now().await;
-        let mut since = Instant::now();
-        let mut pending = Pending { conn: pool::take(key, since), place };
-        loop {
-            // The origin may have closed a pooled connection just as it was taken.
-            let may_repeat = pending.conn.is_some() && !has_body && head.method.is_idempotent();
+        let mut pending = Pending { conn: pool::take(key, Instant::now()), place };
+        let (mut response, mut conn, upload) = loop {
+            let is_pooled = pending.conn.is_some();
             let conn = match pending.conn.take() {
                 Some(conn) => conn,
-                None => {
-                    // Boxed, so that the usual request does not carry room for a TLS handshake.
-                    let conn = Box::pin(self.connect()).await?;
-                    since = Instant::now();
-                    conn
-                }
+                // Boxed, so that the usual request does not carry room for a TLS handshake.
+                None => Box::pin(self.connect()).await?,
             };
             let conn = pending.conn.insert(conn);
-            let mut exchange = Exchange::new(Upload::new(head, body.take()), since);
-            let outcome = poll_fn(|cx| exchange.poll_head(conn, &head.method, &timeouts, cx)).await;
-            let conn = pending.conn.take();
-            if may_repeat && !exchange.is_answered && matches!(outcome, Err(ClientError::Broken(_)))
-            {
-                continue;
+            let (request, upload) = upload::request(head, body.take());
+            let (mut response, sent) = (pin!(conn.sender.send_request(request)), Instant::now());
+            let outcome = poll_fn(|cx| {
+                poll_head(conn, response.as_mut(), upload.as_ref(), sent, &timeouts, cx)
+            })
+            .await;
+            match (outcome, pending.conn.take()) {
+                (Ok(response), Some(conn)) => break (response, conn, upload),
+                // The server may have closed a pooled connection just as it was taken.
+                (Err(ClientError::Closed(_)), _) if is_pooled && is_repeatable => {}
+                (outcome, _) => drop(outcome?),
             }
-            let (Head { mut response, reason, keeps_alive }, Some(mut conn)) = (outcome?, conn)
-            else {
-                continue;
-            };
-            let login_goes_on = owner.is_some() && response.status() == StatusCode::UNAUTHORIZED;
-            if !keeps_alive || (affinity != Affinity::Shared && !login_goes_on) {
-                conn.idle_timeout = Duration::ZERO;
-            }
-            conn.pool = key;
-            if let Some(Ok(reason)) = reason.map(ReasonPhrase::try_from) {
-                response.extensions_mut().insert(reason);
-            }
-            if has_body && exchange.upload.has_read_body() {
+        };
+
+        let status = response.status();
+        if status == StatusCode::SWITCHING_PROTOCOLS {
+            response.extensions_mut().insert(Upgraded::new(*conn));
+            return Ok(response.map(OriginBody::detached));
+        }
+        let ends_cleanly = settle_length(status, response.headers_mut(), conn.take_saw_length());
+        let login_goes_on = owner.is_some() && status == StatusCode::UNAUTHORIZED;
+        if !ends_cleanly || (affinity != Affinity::Shared && !login_goes_on) {
+            conn.idle_timeout = Duration::ZERO;
+        }
+        conn.pool = key;
+        if let Some(upload) = &upload {
+            if upload.state().has_read_body {
                 response.extensions_mut().insert(UploadFinished);
+            } else if status.is_success() {
+                upload.proceed();
             }
-            return Ok(exchange.attach(response, conn, &timeouts));
+        }
+        let is_stream = is_event_stream(response.headers());
+        let limit = if is_stream { timeouts.stream } else { timeouts.response };
+        Ok(response.map(|incoming| OriginBody::new(incoming, conn, upload, limit)))
+    }
+}
+
+/// Drives `conn` until the head of the final response is there, or one side has been silent too long.
+/// Interim responses do not extend the wait, however many there are.
+fn poll_head(
+    conn: &mut Conn,
+    mut response: Pin<&mut impl Future<Output = hyper::Result<Response<Incoming>>>>,
+    upload: Option<&Progress>,
+    sent: Instant,
+    timeouts: &Timeouts,
+    cx: &mut Context<'_>,
+) -> Poll<Result<Response<Incoming>, ClientError>> {
+    loop {
+        conn.drive(cx);
+        if let Poll::Ready(outcome) = response.as_mut().poll(cx) {
+            return Poll::Ready(outcome.map_err(ClientError::from));
+        }
+        let state = upload.map(|upload| *upload.state());
+        let (awaits, since) = state.map_or((Awaits::Server, sent), |it| (it.awaits, it.since));
+        let (limit, error) = match awaits {
+            Awaits::Server => {
+                (timeouts.response, Some(ClientError::ResponseTimeout(timeouts.response)))
+            }
+            Awaits::Client => (timeouts.upload, Some(ClientError::UploadTimeout(timeouts.upload))),
+            Awaits::Continue => (CONTINUE_WAIT, None),
+        };
+        ready!(conn.timer.poll_until(cx, since + limit));
+        match error {
+            Some(error) => return Poll::Ready(Err(error)),
+            None => upload.into_iter().for_each(Progress::proceed),
         }
     }
 }
 
 /// A request that is at the server. Dropping this with the connection in it abandons the request.
 struct Pending {
-    conn: Option<Conn>,
+    conn: Option<Box<Conn>>,
     place: Option<Place>,
 }
 
 impl Drop for Pending {
+    /// PHP goes on rendering for a visitor who has left. If the place were free at once, impatient
+    /// visitors could pile up any amount of work. So it is kept until the server answers or closes too.
     fn drop(&mut self) {
-        if let (Some(conn), Some(place)) = (self.conn.take(), self.place.take()) {
-            conn.abandon(place);
+        if let (Some(conn), Some(place)) = (self.conn.take(), self.place.take())
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(tokio::time::timeout(ABANDONED_FOR, async move {
+                let _place = place;
+                let (mut socket, _) = conn.into_socket();
+                socket.shutdown().await?;
+                socket.read_u8().await
+            }));
         }
     }
-}
-
-struct Exchange {
-    upload: Upload,
-    reader: HeadReader,
-    /// Read, and not yet parsed.
-    input: Bytes,
-    /// Whether any byte has come.
-    is_answered: bool,
-    /// When the upload last moved.
-    since: Instant,
-}
-
-impl Exchange {
-    fn new(upload: Upload, since: Instant) -> Self {
-        Self {
-            upload,
-            reader: HeadReader::default(),
-            input: Bytes::new(),
-            is_answered: false,
-            since,
-        }
-    }
-
-    /// Sends the request, and reads up to the end of the final response's head.
-    fn poll_head(
-        &mut self,
-        conn: &mut Conn,
-        method: &Method,
-        timeouts: &Timeouts,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<Head, ClientError>> {
-        loop {
-            let has_body = !self.upload.has_read_body();
-            if self.upload.advance(&mut conn.socket, cx)?
-                && (has_body || !self.upload.is_complete())
-            {
-                self.since = Instant::now();
-            }
-            if self.input.is_empty() {
-                let Poll::Ready(read) = poll_read(&mut conn.socket, cx) else {
-                    ready!(self.poll_timeout(conn, timeouts, cx))?;
-                    continue;
-                };
-                self.input = read.map_err(ClientError::broken)?;
-                if self.input.is_empty() {
-                    let cause = "the connection closed before the end of its head";
-                    return Poll::Ready(Err(ClientError::broken(cause)));
-                }
-                self.is_answered = true;
-            }
-            let Some(head) = self.reader.push(&mut self.input, method)? else { continue };
-            let status = head.response.status();
-            if status == StatusCode::CONTINUE || status.is_success() {
-                self.upload.proceed();
-            }
-            if !status.is_informational() || status == StatusCode::SWITCHING_PROTOCOLS {
-                return Poll::Ready(Ok(head));
-            }
-            // Interim responses are dropped. They do not extend the wait, however many there are.
-            if let Poll::Ready(outcome) = self.poll_timeout(conn, timeouts, cx) {
-                outcome?;
-            }
-        }
-    }
-
-    /// `Ok` if only the wait for `100 Continue` is over.
-    fn poll_timeout(
-        &mut self,
-        conn: &mut Conn,
-        timeouts: &Timeouts,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(), ClientError>> {
-        let limit = match self.upload.awaits {
-            Awaits::Server => timeouts.response,
-            Awaits::Continue => CONTINUE_WAIT,
-            Awaits::Client => timeouts.upload,
-        };
-        ready!(conn.timer.poll_until(cx, self.since + limit));
-        Poll::Ready(match self.upload.awaits {
-            Awaits::Server => Err(ClientError::ResponseTimeout(limit)),
-            Awaits::Client => Err(ClientError::UploadTimeout(limit)),
-            Awaits::Continue => {
-                self.upload.proceed();
-                self.since = Instant::now();
-                Ok(())
-            }
-        })
-    }
-
-    fn attach(
-        self,
-        mut response: Response<Decoder>,
-        conn: Conn,
-        timeouts: &Timeouts,
-    ) -> Response<OriginBody> {
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            response.extensions_mut().insert(Upgraded::new(conn, self.input));
-            return response.map(|_| OriginBody::default());
-        }
-        // A body that is here already needs no limit.
-        let is_stream = *response.body() != Decoder::Length(self.input.len() as u64)
-            && is_event_stream(response.headers());
-        let limit = if is_stream { timeouts.stream } else { timeouts.response };
-        response.map(|decoder| OriginBody::new(conn, self.input, decoder, self.upload, limit))
-    }
-}
-
-pub(crate) fn is_event_stream(response: &HeaderMap) -> bool {
-    let kind = response.get(CONTENT_TYPE).and_then(|value| value.as_bytes().get(..17));
-    kind.is_some_and(|kind| kind.eq_ignore_ascii_case(b"text/event-stream"))
 }

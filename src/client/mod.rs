@@ -1,23 +1,23 @@
-//! An HTTP/1.1 client for one server, shared by the proxy, the crawler and ACME.
+//! An HTTP/1.1 client for one server, shared by the proxy, the crawler, alerts and ACME.
 //!
-//! It reads and writes the socket in the caller's own task, with httparse as its parser, and keeps
-//! idle connections in a pool that belongs to the thread. So use it on a current-thread runtime.
-//! `docs/performance.md` has its gain over hyper's client, which the tests use as their oracle.
+//! hyper speaks the protocol. This module adds a queue before the server, timeouts that tell which side
+//! stalled, and the rules for using a connection again. A connection runs in the task of the request
+//! that uses it, and idle ones wait in a pool that belongs to the thread. So use the client on a
+//! current-thread runtime.
 
-mod addresses;
 mod body;
 mod conn;
 mod connect;
 mod error;
 mod exchange;
+mod fields;
 mod pool;
 mod queue;
-mod read;
-mod response;
 mod socket;
 #[cfg(test)]
 pub(crate) mod tests;
 mod timer;
+mod transit;
 mod upload;
 mod verify;
 mod yield_now;
@@ -26,9 +26,10 @@ pub(crate) use body::OriginBody;
 pub(crate) use conn::Upgraded;
 pub(crate) use connect::Client;
 pub(crate) use error::{BoxError, ClientError};
-pub(crate) use exchange::{Affinity, Timeouts, UploadFinished, is_event_stream};
+pub(crate) use exchange::{Affinity, Timeouts, UploadFinished};
+pub(crate) use fields::{is_event_stream, retry_after};
 pub(crate) use queue::Queue;
-pub(crate) use read::read_size;
 pub(crate) use timer::LazyTimer;
+pub(crate) use transit::read_size;
 pub(crate) use upload::BoxBody;
 pub(crate) use yield_now::yield_now;

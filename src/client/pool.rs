@@ -13,7 +13,7 @@ const MAX_IDLE: usize = 256;
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 
 struct Idle {
-    conn: Conn,
+    conn: Box<Conn>,
     expires: Instant,
 }
 
@@ -28,7 +28,7 @@ thread_local! {
     static POOL: RefCell<Pool> = RefCell::default();
 }
 
-pub(super) fn take(key: PoolKey, now: Instant) -> Option<Conn> {
+pub(super) fn take(key: PoolKey, now: Instant) -> Option<Box<Conn>> {
     loop {
         let Idle { mut conn, expires } =
             POOL.with_borrow_mut(|pool| pool.by_server.get_mut(&key)?.pop())?;
@@ -39,7 +39,7 @@ pub(super) fn take(key: PoolKey, now: Instant) -> Option<Conn> {
 }
 
 /// Keeps a connection whose request and response are both complete.
-pub(super) fn put(conn: Conn) {
+pub(super) fn put(conn: Box<Conn>) {
     if conn.idle_timeout.is_zero() {
         return;
     }

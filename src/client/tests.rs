@@ -14,8 +14,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use super::{BoxBody, BoxError, Client, ClientError, Timeouts};
@@ -114,19 +112,6 @@ async fn by_canonry(response: &[u8], capacity: usize) -> Outcome {
         .await
 }
 
-async fn by_hyper(response: &[u8]) -> Outcome {
-    let (near, far) = tokio::io::duplex(1 << 16);
-    tokio::spawn(answer_once(far, response.to_vec()));
-    let (mut sender, connection) = hyper::client::conn::http1::Builder::new()
-        .allow_obsolete_multiline_headers_in_responses(true)
-        .allow_spaces_after_header_name_in_responses(true)
-        .handshake(TokioIo::new(near))
-        .await
-        .unwrap();
-    tokio::spawn(connection);
-    outcome(sender.send_request(Request::new(String::new())).await.ok()).await
-}
-
 const CHUNKED: &str = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
 
 /// Responses, and the body of each that is sound.
@@ -177,44 +162,13 @@ fn responses() -> Vec<(String, Option<&'static str>)> {
 }
 
 #[tokio::test]
-async fn a_response_reads_as_it_does_for_hyper_in_pieces_of_any_size() {
+async fn a_response_reads_the_same_in_pieces_of_any_size() {
     for (response, body) in responses() {
-        let expected = by_hyper(response.as_bytes()).await;
+        let expected = by_canonry(response.as_bytes(), 1 << 16).await;
         assert_eq!(expected.as_ref().map(|it| &it.2[..]), body.map(str::as_bytes), "{response:?}");
         for capacity in 1..=response.len() {
-            assert_eq!(
-                by_canonry(response.as_bytes(), capacity).await,
-                expected,
-                "{response:?} {capacity}"
-            );
-        }
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-    #[test]
-    fn a_damaged_response_in_pieces_of_any_size_has_the_body_that_hyper_finds_or_none(
-        (response, _) in prop::sample::select(responses()),
-        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..2_usize, "[\r\n 0-2;:,a\\x00é]{0,2}"), 1..3),
-    ) {
-        let mut response = response.into_bytes();
-        for (at, removed, added) in edits {
-            let at = at.index(response.len());
-            response.splice(at..at + removed, added.bytes());
-        }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-        let whole = runtime.block_on(by_canonry(&response, 1 << 16));
-        for capacity in 1..response.len() {
-            prop_assert_eq!(&whole, &runtime.block_on(by_canonry(&response, capacity)));
-        }
-        let hypers = runtime.block_on(by_hyper(&response));
-        // hyper refuses trailers that end in a bare line feed, which RFC 9112 lets a recipient accept.
-        let body = |outcome: &Outcome| outcome.as_ref().map(|it| (it.0, it.2.clone()));
-        let has_bare_line_feed = response.windows(2).any(|it| it[0] != b'\r' && it[1] == b'\n');
-        if whole.is_some() && (hypers.is_some() || !has_bare_line_feed) {
-            prop_assert_eq!(body(&whole), body(&hypers), "{:?}", String::from_utf8_lossy(&response));
+            let outcome = by_canonry(response.as_bytes(), capacity).await;
+            assert_eq!(outcome, expected, "{response:?} {capacity}");
         }
     }
 }
@@ -362,4 +316,15 @@ async fn a_stall_is_blamed_on_the_side_that_causes_it() {
             other => panic!("{other}"),
         }
     }
+}
+
+#[tokio::test]
+async fn an_answer_to_a_refused_upload_is_not_lost() {
+    let (client, _) =
+        scripted(64, |socket| answer_once(socket, b"HTTP/1.1 413 Large\r\n\r\n".into()));
+    let endless = stream::repeat_with(|| Ok(Frame::data(Bytes::from("data"))));
+    let (head, body) =
+        (Request::post("/").body(()).unwrap().into_parts().0, StreamBody::new(endless));
+    let response = client.send(&head, Some(body.boxed_unsync()), Timeouts::uniform(LONG)).await;
+    assert_eq!(response.unwrap().status(), 413);
 }

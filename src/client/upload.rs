@@ -1,218 +1,130 @@
-//! Writes a request, and knows which side it is waiting for, so that a stall is blamed rightly.
+//! A request's body. It notes which side the exchange is waiting for, so that a stall is blamed rightly.
 
-use std::io::{self, Write};
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, EXPECT, TRAILER, TRANSFER_ENCODING};
+use http::header::{CONTENT_LENGTH, COOKIE, EXPECT, TRANSFER_ENCODING};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue};
-use http_body::{Body, Frame};
+use http::{HeaderValue, Request, StatusCode};
+use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::UnsyncBoxBody;
-use tokio::io::AsyncWrite;
+use tokio::time::Instant;
 
-use super::error::{BoxError, ClientError};
-use crate::layer::scheme::list;
+use super::error::BoxError;
 
 pub(crate) type BoxBody = UnsyncBoxBody<Bytes, BoxError>;
 
-/// No more of a body is taken once this much waits to be written.
-const BATCH: usize = 32 << 10;
-/// They would change how the request is framed, routed or authorised (RFC 9110, 6.5.1).
-const NEVER_IN_TRAILERS: [&str; 8] = [
-    "authorization",
-    "content-encoding",
-    "content-length",
-    "content-type",
-    "cookie",
-    "host",
-    "trailer",
-    "transfer-encoding",
-];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Awaits {
-    /// The server, to take more bytes or to answer.
+    /// The server has to take more bytes, or to answer.
     Server,
-    /// The server's `100 Continue`. Reading the body would send one to the client.
+    /// The server has to say `100 Continue`. Reading the body would send one to the client.
     Continue,
     Client,
 }
 
-pub(super) struct Upload {
-    output: Vec<u8>,
-    written: usize,
-    is_flushed: bool,
-    /// `None` once it has been read to its end.
-    body: Option<BoxBody>,
-    /// What is left of a stated length; `None` for chunks.
-    left: Option<u64>,
-    announced_trailers: Vec<HeaderName>,
+#[derive(Clone, Copy)]
+pub(super) struct State {
     pub(super) awaits: Awaits,
-    /// The server takes no more. It may have answered all the same, which reading will show.
-    is_refused: bool,
+    /// When the upload last moved.
+    pub(super) since: Instant,
+    pub(super) has_read_body: bool,
 }
 
-impl Upload {
-    /// The framing is written anew from the body itself, so the server cannot read it otherwise.
-    pub(super) fn new(head: &Parts, body: Option<BoxBody>) -> Self {
-        let mut output = Vec::with_capacity(1024);
-        let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
-        for part in [head.method.as_str(), " ", target, " HTTP/1.1\r\n"] {
-            output.extend_from_slice(part.as_bytes());
-        }
-        // Some servers answer 411 to a POST that states no length.
-        let mut states_length = body.is_some() || !head.method.is_safe();
-        let (mut announced_trailers, mut awaits) = (Vec::new(), Awaits::Server);
-        for (name, value) in &head.headers {
-            if name == CONTENT_LENGTH || name == TRANSFER_ENCODING {
-                states_length = true;
-                continue;
-            } else if name == EXPECT {
-                if body.is_none() {
-                    continue;
-                }
-                awaits = Awaits::Continue;
-            } else if name == TRAILER {
-                announced_trailers.extend(list(value).flat_map(str::parse::<HeaderName>));
-            }
-            write_field(&mut output, name, value);
-        }
-        let left = body.as_ref().map_or(Some(0), |body| body.size_hint().exact());
-        match left {
-            Some(length) if states_length => {
-                write_field(&mut output, &CONTENT_LENGTH, &length.into())
-            }
-            Some(_) => {}
-            None => output.extend_from_slice(b"transfer-encoding: chunked\r\n"),
-        }
-        output.extend_from_slice(b"\r\n");
-        Self {
-            output,
-            written: 0,
-            is_flushed: false,
-            body,
-            left,
-            announced_trailers,
-            awaits,
-            is_refused: false,
-        }
-    }
+/// Shows the state of an upload after hyper has taken its body.
+#[derive(Clone)]
+pub(super) struct Progress(Arc<Mutex<State>>);
 
-    pub(super) fn has_read_body(&self) -> bool {
-        self.body.is_none()
-    }
-
-    pub(super) fn is_complete(&self) -> bool {
-        self.has_read_body() && self.is_flushed
+impl Progress {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Stops waiting for `100 Continue`.
-    pub(super) fn proceed(&mut self) {
-        if self.awaits == Awaits::Continue {
-            self.awaits = Awaits::Server;
+    pub(super) fn proceed(&self) {
+        let mut state = self.state();
+        if state.awaits == Awaits::Continue {
+            (state.awaits, state.since) = (Awaits::Server, Instant::now());
         }
-    }
-
-    /// Sends what it can, and has the task woken when there is more. Returns whether anything moved.
-    pub(super) fn advance(
-        &mut self,
-        socket: &mut (impl AsyncWrite + Unpin),
-        cx: &mut Context<'_>,
-    ) -> Result<bool, ClientError> {
-        let mut has_moved = false;
-        while !self.is_complete() && !self.is_refused {
-            let awaits_client = self.written == 0 && self.fill(cx)?.is_pending();
-            let had_output = !self.output.is_empty();
-            let sent = self.poll_write(socket, cx, &mut has_moved);
-            self.is_refused = matches!(sent, Poll::Ready(Err(_)));
-            if self.awaits == Awaits::Continue {
-                break;
-            }
-            self.awaits =
-                if awaits_client && self.is_flushed { Awaits::Client } else { Awaits::Server };
-            if sent.is_pending() || (awaits_client && !had_output) {
-                break;
-            }
-        }
-        Ok(has_moved)
-    }
-
-    fn poll_write(
-        &mut self,
-        socket: &mut (impl AsyncWrite + Unpin),
-        cx: &mut Context<'_>,
-        has_moved: &mut bool,
-    ) -> Poll<io::Result<()>> {
-        self.is_flushed = false;
-        while self.written < self.output.len() {
-            match ready!(Pin::new(&mut *socket).poll_write(cx, &self.output[self.written..]))? {
-                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                count => (self.written, *has_moved) = (self.written + count, true),
-            }
-        }
-        self.output.clear();
-        self.written = 0;
-        ready!(Pin::new(socket).poll_flush(cx))?;
-        self.is_flushed = true;
-        Poll::Ready(Ok(()))
-    }
-
-    /// Adds what the body has ready to the output. Pending if the client has yet to send more.
-    fn fill(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ClientError>> {
-        while self.awaits != Awaits::Continue
-            && self.output.len() < BATCH
-            && let Some(body) = &mut self.body
-        {
-            let frame = ready!(Pin::new(body).poll_frame(cx)).transpose();
-            frame.and_then(|frame| self.encode(frame)).map_err(ClientError::UploadBroken)?;
-        }
-        Poll::Ready(Ok(()))
-    }
-
-    fn encode(&mut self, frame: Option<Frame<Bytes>>) -> Result<(), BoxError> {
-        match (frame.map(Frame::into_data), &mut self.left) {
-            (Some(Ok(data)), Some(left)) => {
-                *left = left
-                    .checked_sub(data.len() as u64)
-                    .ok_or("it is longer than its stated length")?;
-                self.output.extend_from_slice(&data);
-                self.body.take_if(|_| *left == 0);
-            }
-            (Some(Ok(data)), None) if data.is_empty() => {}
-            (Some(Ok(data)), None) => {
-                write!(self.output, "{:X}\r\n", data.len())?;
-                self.output.extend_from_slice(&data);
-                self.output.extend_from_slice(b"\r\n");
-            }
-            (_, Some(1..)) => return Err("it is shorter than its stated length".into()),
-            (_, Some(0)) => self.body = None,
-            (last, None) => {
-                let trailers = last.and_then(|it| it.err()?.into_trailers().ok());
-                self.end_chunks(&trailers.unwrap_or_default());
-            }
-        }
-        Ok(())
-    }
-
-    fn end_chunks(&mut self, trailers: &HeaderMap) {
-        self.output.extend_from_slice(b"0\r\n");
-        for (name, value) in trailers {
-            if self.announced_trailers.contains(name) && !NEVER_IN_TRAILERS.contains(&name.as_str())
-            {
-                write_field(&mut self.output, name, value);
-            }
-        }
-        self.output.extend_from_slice(b"\r\n");
-        self.body = None;
     }
 }
 
-/// Neither type can hold a line break.
-fn write_field(output: &mut Vec<u8>, name: &HeaderName, value: &HeaderValue) {
-    output.extend_from_slice(name.as_ref());
-    output.extend_from_slice(b": ");
-    output.extend_from_slice(value.as_bytes());
-    output.extend_from_slice(b"\r\n");
+/// `None` for a request without a body.
+pub(super) struct Upload(Option<(BoxBody, Progress)>);
+
+/// The request for hyper. Its framing comes from the body and not from the fields, so the server
+/// cannot disagree on where the request ends.
+pub(super) fn request(head: &Parts, body: Option<BoxBody>) -> (Request<Upload>, Option<Progress>) {
+    let mut headers = head.headers.clone();
+    let was_framed =
+        headers.remove(CONTENT_LENGTH).is_some() | headers.remove(TRANSFER_ENCODING).is_some();
+    match body.as_ref().map(|body| body.size_hint().exact()) {
+        Some(Some(length)) => drop(headers.insert(CONTENT_LENGTH, length.into())),
+        Some(None) => drop(headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"))),
+        None => {
+            headers.remove(EXPECT);
+            // Some servers answer 411 to a POST that states no length.
+            if was_framed || !head.method.is_safe() {
+                headers.insert(CONTENT_LENGTH, 0.into());
+            }
+        }
+    }
+    let progress = body.as_ref().map(|body| {
+        let awaits = if headers.contains_key(EXPECT) { Awaits::Continue } else { Awaits::Server };
+        let state = State { awaits, since: Instant::now(), has_read_body: body.is_end_stream() };
+        Progress(Arc::new(state.into()))
+    });
+    let mut request = Request::new(Upload(body.zip(progress.clone())));
+    *request.method_mut() = head.method.clone();
+    *request.uri_mut() = head.uri.path_and_query().cloned().map(Into::into).unwrap_or_default();
+    *request.headers_mut() = headers;
+    if let Some(progress) = progress.clone() {
+        hyper::ext::on_informational(&mut request, move |response| {
+            if response.status() == StatusCode::CONTINUE {
+                progress.proceed();
+            }
+        });
+    }
+    (request, progress)
+}
+
+impl Body for Upload {
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        let Some((body, progress)) = &mut self.0 else { return Poll::Ready(None) };
+        let mut state = progress.state();
+        // No waker is needed, since whoever calls `proceed` polls the connection afterwards.
+        if state.awaits == Awaits::Continue {
+            return Poll::Pending;
+        }
+        let mut polled = Pin::new(&mut *body).poll_frame(cx);
+        let awaits = if polled.is_ready() { Awaits::Server } else { Awaits::Client };
+        if polled.is_ready() || awaits != state.awaits {
+            (state.awaits, state.since) = (awaits, Instant::now());
+        }
+        state.has_read_body = body.is_end_stream() || matches!(polled, Poll::Ready(None));
+        if let Poll::Ready(Some(Ok(frame))) = &mut polled
+            && let Some(trailers) = frame.trailers_mut()
+        {
+            // hyper drops the other fields that must not be in a trailer (RFC 9110, 6.5.1).
+            trailers.remove(COOKIE);
+            state.has_read_body = true;
+        }
+        polled
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.as_ref().is_none_or(|(body, _)| body.is_end_stream())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.as_ref().map_or(SizeHint::with_exact(0), |(body, _)| body.size_hint())
+    }
 }

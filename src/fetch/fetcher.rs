@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderValue};
@@ -224,11 +224,7 @@ impl Fetcher {
 
 /// How long the server wants to be left alone, if it says that it is busy.
 fn back_off<B>(response: &Response<B>) -> Option<Duration> {
-    let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| {
-        let text = value.to_str().ok()?.trim();
-        let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-        text.parse().map(Duration::from_secs).ok().or_else(until)
-    });
+    let asked = crate::client::retry_after(response.headers());
     let pause = match response.status() {
         StatusCode::TOO_MANY_REQUESTS => Some(asked.unwrap_or(Duration::from_secs(2))),
         StatusCode::SERVICE_UNAVAILABLE => asked,

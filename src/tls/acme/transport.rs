@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -12,7 +12,7 @@ use http_body::Body;
 use http_body_util::{BodyExt, Full, Limited};
 use instant_acme::{BodyWrapper, BytesResponse, HttpClient};
 
-use crate::client::{BoxError, Client, Timeouts};
+use crate::client::{BoxError, Client, Timeouts, retry_after};
 use crate::config::{Acme, Origin};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -56,7 +56,7 @@ impl Transport {
 
         let (mut parts, body) = response.into_parts();
         if matches!(parts.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
-            let told = parts.headers.get(RETRY_AFTER).and_then(retry_after).unwrap_or_default();
+            let told = retry_after(&parts.headers).unwrap_or_default().min(LONGEST_RETRY_AFTER);
             *self.throttled_for.lock().unwrap_or_else(PoisonError::into_inner) = Some(told);
         } else if head.method == Method::GET {
             // instant-acme discards renewal information that does not say when to ask again.
@@ -75,12 +75,4 @@ impl HttpClient for Transport {
         let sending = self.clone().send(request);
         Box::pin(async { sending.await.map_err(instant_acme::Error::Other) })
     }
-}
-
-fn retry_after(value: &HeaderValue) -> Option<Duration> {
-    let text = value.to_str().ok()?.trim();
-    let until_date =
-        || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-    let pause = text.parse().map(Duration::from_secs).ok().or_else(until_date)?;
-    Some(Duration::from_secs(pause.min(LONGEST_RETRY_AFTER).as_secs()))
 }
