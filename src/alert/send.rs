@@ -1,8 +1,8 @@
 //! Delivers one alert. Its errors never name a webhook's URL, which is a secret.
 
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,7 +10,9 @@ use http::Request;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
 use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::time::timeout;
 use url::{Position, Url};
 
 use super::message::Message;
@@ -19,7 +21,6 @@ use crate::config::{Destination, Origin};
 use crate::report::text::plain;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-const CHECK_COMMAND_EVERY: Duration = Duration::from_millis(20);
 /// How much of a failed command's complaint is quoted.
 const QUOTED_BYTES: u64 = 300;
 
@@ -70,38 +71,37 @@ fn without_address(error: ClientError) -> String {
 }
 
 async fn run(program: &Path, arguments: &[String], text: String) -> io::Result<()> {
-    // Files, unlike pipes, cannot make either side wait for the other.
-    let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    input.write_all(text.as_bytes())?;
-    input.rewind()?;
     let mut child = Command::new(program)
         .args(arguments)
         .env_remove("NOTIFY_SOCKET")
-        .stdin(input)
+        .stdin(Stdio::piped())
         .stdout(Stdio::null())
-        .stderr(errors.try_clone()?)
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
         .spawn()?;
-    let deadline = Instant::now() + TIME_LIMIT;
-    let status = loop {
-        match child.try_wait()? {
-            Some(status) => break status,
-            None if Instant::now() >= deadline => child.kill()?,
-            None => {}
-        }
-        sleep(CHECK_COMMAND_EVERY).await;
-    };
-    if status.success() {
-        return Ok(());
-    }
+    let (input, errors) = (child.stdin.take(), child.stderr.take());
     let mut said = Vec::new();
-    errors.rewind()?;
-    errors.take(QUOTED_BYTES).read_to_end(&mut said)?;
-    let ending = if Instant::now() >= deadline {
-        "stopped after 30 s".to_owned()
-    } else {
-        status.to_string()
+    let converse = async {
+        let write = async move { input?.write_all(text.as_bytes()).await.ok() };
+        let read = async {
+            let mut errors = errors?;
+            (&mut errors).take(QUOTED_BYTES).read_to_end(&mut said).await.ok()?;
+            tokio::io::copy(&mut errors, &mut tokio::io::sink()).await.ok()
+        };
+        tokio::join!(write, read);
+        std::future::pending().await
     };
-    Err(io::Error::other(
-        format!("{ending} {}", plain(String::from_utf8_lossy(&said).trim())).trim_end(),
-    ))
+    // The command decides when it is done: a process that it starts may keep its pipes open.
+    let ended = tokio::select! {
+        biased;
+        never = converse => never,
+        ended = timeout(TIME_LIMIT, child.wait()) => ended,
+    };
+    let ending = match ended {
+        Ok(Ok(status)) if status.success() => return Ok(()),
+        Ok(status) => status?.to_string(),
+        Err(_) => "stopped after 30 s".to_owned(),
+    };
+    let said = String::from_utf8_lossy(&said);
+    Err(io::Error::other(format!("{ending} {}", plain(said.trim())).trim_end()))
 }

@@ -19,7 +19,7 @@ use super::memory;
 use super::notifier::Notifier;
 use super::outputs::Outputs;
 use super::signals::{Command, Commands, Signals};
-use super::state::{Drain, Shared};
+use super::state::Shared;
 use super::status::Status;
 use super::workers::Workers;
 use crate::admin;
@@ -98,7 +98,7 @@ impl Server {
             outputs: Arc::clone(outputs),
             tls: resolver.acceptor().map_err(io::Error::other)?,
             challenges: Arc::default(),
-            drain: Drain::default(),
+            drain: Default::default(),
             descriptors,
         });
         let (config, is_primary) = (&live.config, watch::Sender::new(false));
@@ -210,7 +210,7 @@ impl Server {
         } else {
             let _ = sd_notify::notify(&[NotifyState::Stopping]);
         }
-        self.shared.drain.begin();
+        self.shared.drain.cancel();
         while self.accepting.join_next().await.is_some() {}
 
         let workers = &self.acceptor.workers;

@@ -88,7 +88,7 @@ impl Acceptor {
         loop {
             let accepted = tokio::select! {
                 biased;
-                () = self.shared.drain.begun() => break,
+                () = self.shared.drain.cancelled() => break,
                 accepted = listener.accept() => accepted,
             };
             match accepted.and_then(|(socket, peer)| Ok((socket.into_std()?, peer))) {

@@ -5,7 +5,6 @@
 //! `stack` shows the way of a request.
 
 mod activity;
-mod admit;
 mod connection;
 mod descriptors;
 mod forwarded;

@@ -18,7 +18,7 @@ pub(super) struct Status {
 
 impl Proxy for Status {
     fn is_ready(&self) -> bool {
-        !self.shared.drain.has_begun()
+        !self.shared.drain.is_cancelled()
     }
 
     fn token(&self) -> Option<String> {

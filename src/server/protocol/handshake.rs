@@ -57,7 +57,7 @@ pub(super) async fn open(
     if !tls {
         let first_bytes = timeout(limits.header_timeout, starts_with_preface(&mut opened.stream));
         let grace = async {
-            shared.drain.begun().await;
+            shared.drain.cancelled().await;
             tokio::time::sleep(super::watchdog::DRAIN_IDLE).await;
         };
         opened.is_http2 = tokio::select! {

@@ -33,12 +33,12 @@ pub(in crate::server) const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n
 
 pub(super) async fn serve(mut stream: ClientStream, connection: Arc<Connection>) {
     let mut watchdog = Watchdog::new();
-    let mut drain = pin!(connection.shared.drain.begun());
+    let mut drain = pin!(connection.shared.drain.cancelled());
     let mut wait = connection.limits().header_timeout;
     loop {
         let has_request = poll_fn(|cx| {
             watchdog.listen(cx, drain.as_mut());
-            watchdog.note_drain(connection.shared.drain.has_begun());
+            watchdog.note_drain(connection.shared.drain.is_cancelled());
             if !stream.ahead.is_empty() {
                 return Poll::Ready(true);
             }

@@ -68,12 +68,12 @@ async fn exchange(
         .max_send_buf_size(SEND_BUFFER.min(read_size()))
         .serve_connection(TokioIo::new(stream), service);
     let mut http = pin!(http);
-    let mut drain = pin!(connection.shared.drain.begun());
+    let mut drain = pin!(connection.shared.drain.cancelled());
     let (mut watchdog, mut is_closing, mut is_stale) = (Watchdog::new(), false, false);
     poll_fn(|cx| {
         watchdog.listen(cx, drain.as_mut());
         loop {
-            if !is_closing && (is_stale || connection.shared.drain.has_begun()) {
+            if !is_closing && (is_stale || connection.shared.drain.is_cancelled()) {
                 http.as_mut().graceful_shutdown();
                 watchdog.restart();
                 is_closing = true;

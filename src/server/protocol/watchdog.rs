@@ -67,5 +67,5 @@ impl Watchdog {
 
 /// `limit`, or less while draining.
 pub(super) fn drain_limit(connection: &Connection, limit: Duration) -> Duration {
-    if connection.shared.drain.has_begun() { limit.min(DRAIN_IDLE) } else { limit }
+    if connection.shared.drain.is_cancelled() { limit.min(DRAIN_IDLE) } else { limit }
 }

@@ -3,12 +3,12 @@
 use http::header::{CONNECTION, HOST, TE};
 use http::{HeaderValue, Method, Request, StatusCode, Uri, Version};
 
-use super::connection::Connection;
-use super::forwarded;
-use super::request_info::RequestInfo;
 use crate::layer::scheme::{self, X_FORWARDED_PROTO};
 use crate::proxy::headers::{self, X_FORWARDED_FOR};
 use crate::proxy::{ClientConnection, Sites};
+use crate::server::connection::Connection;
+use crate::server::forwarded;
+use crate::server::request_info::RequestInfo;
 
 type Refusal = (StatusCode, &'static str);
 
@@ -107,4 +107,37 @@ fn is_forgeable(name: &str, is_trusted: bool) -> bool {
     };
     let is_forwarded = || starts_with("x-forwarded-") || starts_with("x-real-ip");
     starts_with(crate::blame::HEADER) || ((!is_trusted || name.contains('_')) && is_forwarded())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unusable_requests_are_refused_with_their_own_status() {
+        for (request, status) in [
+            (Request::get("/12345678"), None),
+            (Request::get("/123456789_"), Some(414)),
+            (Request::connect("a.test:443"), Some(405)),
+            (Request::get("ftp://a.test/"), Some(400)),
+            (Request::post("/").header("transfer-encoding", "gzip, chunked"), Some(400)),
+        ] {
+            let refusal = check(&request.body(()).unwrap(), 10).err();
+            assert_eq!(refusal.map(|(status, _)| status.as_u16()), status);
+        }
+    }
+
+    #[test]
+    fn only_a_trusted_peer_may_speak_for_the_visitor_and_never_with_underscores() {
+        for (name, from_stranger, from_trusted_peer) in [
+            ("x-forwarded-for", true, false),
+            ("x_forwarded_for", true, true),
+            ("forwarded", true, false),
+            ("proxy", true, true),
+            ("x-request-id", false, false),
+        ] {
+            let verdicts = [false, true].map(|is_trusted| is_forgeable(name, is_trusted));
+            assert_eq!(verdicts, [from_stranger, from_trusted_peer], "{name}");
+        }
+    }
 }
