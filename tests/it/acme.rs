@@ -119,8 +119,36 @@ fn storage_format_1_keeps_its_certificate_and_account() {
     assert_eq!(proxy.wait_for("message", "certificate issued")["name"], "example.test");
     let [(signer, _)] = acme.asked("/live/newOrder").try_into().unwrap();
     assert!(account.contains(signer.as_str().unwrap()));
+    let [stored] =
+        Vec::from_iter(fs::read_dir(proxy.folder().join("acme")).unwrap()).try_into().unwrap();
+    let stored = stored.unwrap().path();
+    assert!(stored.to_str().unwrap().ends_with("%2Flive%2Fdirectory"), "{stored:?}");
     assert_eq!(fs::read_to_string(stored.join("account.json")).unwrap(), account);
     assert!(stored.join("example.test.pem").exists());
+}
+
+/// Commit ad8b978 left a first directory in the host's folder, and gave a second one a folder of its own.
+#[test]
+fn storage_format_1_with_two_directories_keeps_both() {
+    let (acme, certificate) = (Acme::start(), include_str!("acme-format-1/www.example.test.pem"));
+    let folder = folder(&acme);
+    let port = acme.url.rsplit(':').next().unwrap();
+    let name = |directory| format!("acme/127.0.0.1%3A{port}%2F{directory}%2Fdirectory");
+    for (directory, stored) in [("live", "acme/127.0.0.1".to_owned()), ("other", name("other"))] {
+        let account = include_str!("acme-format-1/account.json")
+            .replace("https://127.0.0.1:14000/dir", &format!("{}/{directory}/directory", acme.url));
+        let stored = folder.path().join(stored);
+        fs::create_dir_all(&stored).unwrap();
+        fs::write(stored.join("account.json"), account).unwrap();
+        fs::write(stored.join("www.example.test.pem"), certificate).unwrap();
+    }
+    let proxy =
+        Proxy::start_in(folder, &Origin::ok().url(), &policy(&acme, "other", "a@owner.test"));
+    assert_eq!(proxy.metric(EXPIRY), Some(4_954_021_349));
+    for directory in ["live", "other"] {
+        let account = fs::read_to_string(proxy.folder().join(name(directory)).join("account.json"));
+        assert!(account.unwrap().contains(&format!("/{directory}/directory")));
+    }
 }
 
 #[test]

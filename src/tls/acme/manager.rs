@@ -9,7 +9,7 @@ use tokio::task::AbortHandle;
 
 use super::challenges::Challenges;
 use super::renew::Renewer;
-use super::storage::Folders;
+use super::storage::Storage;
 use crate::config::{Acme, SiteConfig};
 use crate::tls::resolver::Resolver;
 
@@ -19,7 +19,6 @@ pub(crate) struct AcmeManager {
     is_primary: watch::Receiver<bool>,
     /// One order at a time spares the authority's rate limits, and creates only one account.
     one_at_a_time: Arc<Semaphore>,
-    folders: Folders,
     running: HashMap<(String, Acme), AbortHandle>,
 }
 
@@ -34,7 +33,6 @@ impl AcmeManager {
             challenges,
             is_primary,
             one_at_a_time: Arc::new(Semaphore::new(1)),
-            folders: Folders::default(),
             running: HashMap::new(),
         }
     }
@@ -62,7 +60,7 @@ impl AcmeManager {
             self.running.entry((name.clone(), acme.clone())).or_insert_with(|| {
                 let renewer = Renewer {
                     name: name.clone(),
-                    storage: self.folders.storage(acme),
+                    storage: Storage::open(acme),
                     acme: acme.clone(),
                     resolver: Arc::clone(&self.resolver),
                     challenges: Arc::clone(&self.challenges),

@@ -36,10 +36,10 @@ pub(super) struct Renewer {
 
 impl Renewer {
     /// Puts this authority's stored certificate to use, and returns it. Without one, another
-    /// directory's on the same host serves until the first order is through.
+    /// directory's serves until the first order is through.
     pub(super) fn adopt_stored(&self) -> Option<Arc<Certificate>> {
         let own = self.read(&self.storage.certificate(&self.name));
-        let stand_in = || self.read(&self.storage.other_certificate(&self.name)?);
+        let stand_in = || self.storage.any_certificate(&self.name).find_map(|it| self.read(&it));
         let stand_in = own.is_none().then(stand_in).flatten();
         self.resolver.update(&self.name, |issued| {
             issued.certificate = own.clone().or(issued.certificate.take()).or(stand_in);

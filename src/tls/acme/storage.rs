@@ -1,11 +1,9 @@
 //! Accounts and certificates on disk.
 //!
-//! Format 1: a folder named for the authority's host holds `account.json`, `account.email` and, for
-//! each name, `<name>.pem` with the key and then the chain. That folder belongs to the directory
-//! that its account names. Any other directory on the host has a folder beside it, whose name adds
-//! the escaped port and path.
+//! Each directory of an authority has one folder, named for its host and its escaped port and path. The
+//! folder holds `account.json`, `account.email` and, for each name, `<name>.pem` with the key and then
+//! the chain. This is format 2. Format 1 named the folder for the host alone.
 
-use std::collections::HashMap;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -20,26 +18,17 @@ use crate::config::{Acme, PemFiles};
 
 const ACCOUNT: &str = "account.json";
 
-/// The directory that owns each host's folder. It is settled before an account is stored there.
-#[derive(Default)]
-pub(super) struct Folders(HashMap<PathBuf, Url>);
+fn folder_name(directory: &Url) -> String {
+    let rest = utf8_percent_encode(&directory[Position::AfterHost..], NON_ALPHANUMERIC);
+    format!("{}{rest}", directory.host_str().unwrap_or_default())
+}
 
-impl Folders {
-    pub(super) fn storage(&mut self, acme: &Acme) -> Storage {
-        let Ok(url) = Url::parse(&acme.directory) else {
-            return Storage { folder: acme.storage.join("unknown"), other: None };
-        };
-        let host = url.host_str().unwrap_or("unknown");
-        let rest = utf8_percent_encode(&url[Position::AfterHost..], NON_ALPHANUMERIC);
-        let (by_host, by_url) =
-            (acme.storage.join(host), acme.storage.join(format!("{host}{rest}")));
-        let owner = || stored_directory(&by_host).unwrap_or_else(|| url.clone());
-        if !by_url.exists() && *self.0.entry(by_host.clone()).or_insert_with(owner) == url {
-            Storage { folder: by_host, other: None }
-        } else {
-            Storage { folder: by_url, other: Some(by_host) }
-        }
-    }
+/// Renames a folder of format 1 for the directory that its account names. That may not be the
+/// `configured` one, since an authority's test and live directories can share a host.
+fn migrate(root: &Path, configured: &Url) -> io::Result<()> {
+    let Some(old) = configured.host_str().map(|host| root.join(host)) else { return Ok(()) };
+    let new = root.join(folder_name(&stored_directory(&old).unwrap_or_else(|| configured.clone())));
+    if old.is_dir() && !new.exists() { std::fs::rename(old, new) } else { Ok(()) }
 }
 
 fn stored_directory(folder: &Path) -> Option<Url> {
@@ -54,11 +43,19 @@ fn stored_directory(folder: &Path) -> Option<Url> {
 /// The files of one directory.
 pub(super) struct Storage {
     folder: PathBuf,
-    /// The host's folder, if it is another directory's.
-    other: Option<PathBuf>,
 }
 
 impl Storage {
+    pub(super) fn open(acme: &Acme) -> Self {
+        let Ok(directory) = Url::parse(&acme.directory) else {
+            return Self { folder: acme.storage.join("unknown") };
+        };
+        if let Err(cause) = migrate(&acme.storage, &directory) {
+            tracing::warn!(%cause, "cannot rename the old folder in {}", acme.storage.display());
+        }
+        Self { folder: acme.storage.join(folder_name(&directory)) }
+    }
+
     pub(super) fn account(&self) -> PathBuf {
         self.folder.join(ACCOUNT)
     }
@@ -72,8 +69,10 @@ impl Storage {
         certificate_in(&self.folder, name)
     }
 
-    pub(super) fn other_certificate(&self, name: &str) -> Option<PemFiles> {
-        Some(certificate_in(self.other.as_ref()?, name))
+    /// Where any directory would keep its certificate for `name`.
+    pub(super) fn any_certificate(&self, name: &str) -> impl Iterator<Item = PemFiles> {
+        let folders = self.folder.parent().and_then(|root| root.read_dir().ok());
+        folders.into_iter().flatten().flatten().map(|folder| certificate_in(&folder.path(), name))
     }
 
     /// A new private file in the folder. Failing here first avoids ordering what cannot be kept.
