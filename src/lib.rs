@@ -71,6 +71,8 @@ mod privacy;
 mod probe;
 #[cfg(feature = "cli")]
 mod proxy;
+#[cfg(feature = "html")]
+mod recent;
 #[cfg(feature = "cli")]
 mod recheck;
 #[cfg(feature = "cli")]

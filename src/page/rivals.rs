@@ -2,48 +2,43 @@
 //!
 //! The head goes out before the body is read, so only the next response can be spared the tag.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Two generations of this many pages are kept. Each response renews its page's place.
-const GENERATION: usize = 50_000;
+use crate::recent::RecentSet;
 
-#[derive(Debug, Default)]
+/// At least this many pages are remembered. Each response renews its page's place.
+const REMEMBERED: usize = 50_000;
+
+#[derive(Debug)]
 pub(crate) struct LateRivals {
-    /// Spares the usual site, which has no such page, the lock.
+    /// Lets readers skip the lock while the set is empty, as it is on most sites.
     is_used: AtomicBool,
-    hasher: RandomState,
-    /// The newer generation first.
-    pages: Mutex<[HashSet<u64>; 2]>,
+    pages: Mutex<RecentSet>,
+}
+
+impl Default for LateRivals {
+    fn default() -> Self {
+        Self { is_used: false.into(), pages: RecentSet::new(REMEMBERED).into() }
+    }
 }
 
 impl LateRivals {
     pub(super) fn contains(&self, url: impl FnOnce() -> String) -> bool {
-        self.is_used.load(Relaxed) && {
-            let key = self.hasher.hash_one(url().as_str());
-            self.pages().iter().any(|pages| pages.contains(&key))
-        }
+        self.is_used.load(Relaxed) && self.pages().contains(url())
     }
 
     pub(super) fn insert(&self, url: &str) {
         self.is_used.store(true, Relaxed);
-        let [newer, older] = &mut *self.pages();
-        if newer.len() >= GENERATION {
-            *older = std::mem::take(newer);
-        }
-        newer.insert(self.hasher.hash_one(url));
+        self.pages().insert(url);
     }
 
     pub(super) fn remove(&self, url: &str) {
-        for pages in &mut *self.pages() {
-            pages.remove(&self.hasher.hash_one(url));
-        }
+        self.pages().remove(url);
     }
 
-    fn pages(&self) -> MutexGuard<'_, [HashSet<u64>; 2]> {
+    fn pages(&self) -> MutexGuard<'_, RecentSet> {
         self.pages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

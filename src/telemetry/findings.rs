@@ -1,7 +1,5 @@
 //! Counts every finding, and logs it once per page and rule.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
@@ -9,16 +7,15 @@ use arc_swap::ArcSwap;
 use super::metrics::Metrics;
 use crate::config::Ignores;
 use crate::finding::{Finding, Severity};
+use crate::recent::RecentSet;
 
-/// Two generations of this size are remembered. A finding that has dropped out of both is logged again.
-const GENERATION: usize = 100_000;
+/// At least this many findings are remembered. One that has been forgotten is logged again.
+const REMEMBERED: usize = 100_000;
 
 pub(crate) struct FindingLog {
     metrics: Arc<Metrics>,
     ignores: ArcSwap<Ignores>,
-    hasher: RandomState,
-    /// The newer generation first.
-    seen: Mutex<[HashSet<u64>; 2]>,
+    seen: Mutex<RecentSet>,
 }
 
 impl FindingLog {
@@ -26,8 +23,7 @@ impl FindingLog {
         Self {
             metrics,
             ignores: ArcSwap::from_pointee(ignores),
-            hasher: RandomState::new(),
-            seen: Mutex::default(),
+            seen: RecentSet::new(REMEMBERED).into(),
         }
     }
 
@@ -41,7 +37,8 @@ impl FindingLog {
         }
         self.metrics.finding(finding, times);
         let Finding { rule, severity, message, repaired, .. } = finding;
-        if !self.is_new(self.hasher.hash_one((page, rule, severity))) {
+        if !self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert((page, rule, severity))
+        {
             return;
         }
         if *severity >= Severity::Medium {
@@ -49,14 +46,5 @@ impl FindingLog {
         } else {
             tracing::info!(%rule, %severity, %page, repaired, "{message}");
         }
-    }
-
-    fn is_new(&self, key: u64) -> bool {
-        let [newer, older] = &mut *self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if newer.len() >= GENERATION {
-            std::mem::swap(newer, older);
-            newer.clear();
-        }
-        newer.insert(key) && !older.contains(&key)
     }
 }

@@ -14,6 +14,7 @@ const ORDER: &[&str] = &[
     "policy",
     "finding",
     "budget",
+    "recent",
     "robots",
     "splice",
     "coding",
