@@ -94,7 +94,7 @@ impl Budget {
         self.used.load(Relaxed)
     }
 
-    /// `None` if that many bytes are not free.
+    /// Reserves `bytes`. Returns `None` if that many are not free.
     pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
         let mut reservation = Reservation { budget: Arc::clone(self), bytes: 0 };
         reservation.resize(bytes).then_some(reservation)
@@ -120,7 +120,8 @@ impl Budget {
 }
 
 impl Reservation {
-    /// False, with nothing changed, if the budget has no room to grow. Shrinking always works.
+    /// Returns false, and changes nothing, if the budget has no room to grow. Shrinking always
+    /// works.
     pub(crate) fn resize(&mut self, bytes: usize) -> bool {
         if bytes < self.bytes {
             self.budget.give_back(self.bytes - bytes);

@@ -40,7 +40,7 @@ struct Endpoint {
     tls: Option<(TlsConnector, ServerName<'static>)>,
     /// Whether the server's last response was HTTP/1.0.
     is_http_10: AtomicBool,
-    /// Stands in for the network.
+    /// In tests, this opens a connection in memory instead of one over the network.
     #[cfg(test)]
     dial: std::sync::OnceLock<Box<dyn Fn() -> tokio::io::DuplexStream + Send + Sync>>,
 }

@@ -23,17 +23,17 @@ use super::yield_now::yield_now;
 
 /// How long an abandoned request keeps its place if the server neither answers nor closes.
 const ABANDONED_FOR: Duration = Duration::from_secs(1);
-/// After this, an origin is taken not to know `Expect: 100-continue`.
+/// An origin that is silent for this long is assumed not to know `Expect: 100-continue`.
 const CONTINUE_WAIT: Duration = Duration::from_secs(1);
 
 /// How long each side may be silent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timeouts {
-    /// The origin: before its response, and between the parts of its body.
+    /// For the origin, before its response and between the parts of its body.
     pub(crate) response: Duration,
-    /// The origin, between the events of an event stream.
+    /// For the origin, between the events of an event stream.
     pub(crate) stream: Duration,
-    /// The client, within its upload.
+    /// For the client, within its upload.
     pub(crate) upload: Duration,
 }
 
@@ -56,12 +56,13 @@ pub(crate) enum Affinity {
     Login(Option<u64>),
 }
 
-/// On a response that came after the whole of its request's body was read.
+/// Marks a response that came after the whole of its request's body was read.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct UploadFinished;
 
 impl Client {
-    /// Sends `head` as it is, but for the framing. So it needs a `Host` header.
+    /// Sends `head` unchanged, except for the fields that frame the body. It must have a `Host`
+    /// header.
     pub(crate) async fn send(
         &self,
         head: &Parts,

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::conn::{Conn, PoolKey};
 
-/// Per server and thread.
+/// The most idle connections that one thread keeps to one server.
 const MAX_IDLE: usize = 256;
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 
@@ -19,7 +19,8 @@ struct Idle {
 
 #[derive(Default)]
 struct Pool {
-    /// Oldest first, so that the warmest is taken and the spare ones expire.
+    /// Each list has its oldest connection first. Requests take the newest, so that spare ones
+    /// expire.
     by_server: BTreeMap<PoolKey, Vec<Idle>>,
     is_swept: bool,
 }
@@ -60,7 +61,7 @@ pub(super) fn put(conn: Box<Conn>) {
     });
 }
 
-/// Closes this thread's idle connections. False if there were none.
+/// Closes this thread's idle connections, and returns whether there were any.
 pub(super) fn clear() -> bool {
     POOL.with_borrow_mut(|pool| std::mem::take(&mut pool.by_server))
         .values()

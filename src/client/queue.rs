@@ -11,7 +11,7 @@ use super::error::ClientError;
 /// Past this many waiting requests, the next is refused at once.
 const MAX_WAITING: usize = 50_000;
 
-/// Shared by all workers.
+/// One site's queue, which all workers share.
 pub(crate) struct Queue {
     places: Semaphore,
     limit: AtomicUsize,
@@ -39,7 +39,7 @@ impl Queue {
         }
     }
 
-    /// Dropping the future leaves the queue.
+    /// Waits for a place. Dropping the future leaves the queue.
     pub(crate) async fn enter(self: &Arc<Self>, timeout: Duration) -> Result<Place, ClientError> {
         // A place that is given back goes to the first in line, so this overtakes nobody.
         match self.places.try_acquire() {
@@ -65,7 +65,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Requests at the origin.
+    /// How many requests are at the origin.
     pub(crate) fn active(&self) -> usize {
         (self.limit.load(Relaxed) + self.excess.load(Relaxed))
             .saturating_sub(self.places.available_permits())

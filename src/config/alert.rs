@@ -46,9 +46,10 @@ impl FromStr for Level {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Receiver {
-    /// Names its events in the database. It follows the destination, and does not reveal it.
+    /// Names the receiver's events in the database. It is a hash of the destination, so it does not
+    /// reveal it.
     pub(crate) id: String,
-    /// Names it for people, as in `alert[0]`.
+    /// Names the receiver in messages, as in `alert[0]`.
     pub(crate) key: String,
     pub(crate) destination: Destination,
     pub(crate) severity: Severity,

@@ -9,7 +9,7 @@ use crate::policy::Problem;
 #[error("{full}")]
 pub(crate) struct Diagnostic {
     full: String,
-    /// The same on one line, for a log.
+    /// The same message on one line, for a log.
     pub(crate) brief: String,
 }
 

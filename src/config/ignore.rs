@@ -41,7 +41,7 @@ impl FromStr for RuleName {
     }
 }
 
-/// Every file's entries. Cloning it is cheap.
+/// The entries of all files. Cloning this is cheap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ignores(Arc<Vec<Arc<Entry>>>);
 
@@ -100,7 +100,7 @@ impl Ignores {
     }
 }
 
-/// Refuses an entry that would hide everything, or nothing, by mistake.
+/// Refuses an entry that would hide everything, or nothing, since that is surely a mistake.
 fn check(table: &IgnoreTable, key: &str, document: &mut Document<'_>) {
     if document.refused(key) {
         return;

@@ -50,7 +50,8 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    /// The site that answers a request for `host[:port]`, if only to refuse it.
+    /// The site that answers a request for `host[:port]`. An unknown host also gets one, which then
+    /// refuses it.
     pub(crate) fn site_for(&self, authority: &str) -> &SiteConfig {
         &self.sites[self.hosts.find(authority)]
     }
@@ -67,7 +68,8 @@ impl Config {
             std::mem::replace(new, running.clone()) != *running
         }
         let listen = |config: &Self| config.admin.as_ref().map(|admin| admin.listen);
-        // The token goes with its address: the old listener must not lose it.
+        // The token stays with its address, or else the listener that is still open would lose its
+        // token.
         let admin_moved = listen(self) != listen(running) && keep(&mut self.admin, &running.admin);
         let changes = [
             ("server.listen", keep(&mut self.server.listen, &running.server.listen)),
@@ -89,7 +91,7 @@ pub(crate) struct SiteConfig {
     pub(crate) maps: Vec<PathBuf>,
     /// What those files looked like. It is only filled in for serving.
     pub(super) map_versions: HashMap<PathBuf, MapVersion>,
-    /// Always there when loaded for serving.
+    /// It is always present when the configuration was loaded for serving.
     pub(crate) origin: Option<Origin>,
     pub(crate) certificates: Vec<PemFiles>,
     pub(crate) acme: Option<Acme>,

@@ -28,7 +28,7 @@ pub(crate) fn certified_key(files: &PemFiles) -> Result<CertifiedKey, PemError> 
     parse_certified_key(&chain, &read(&files.key).map_err(PemError::Key)?, files)
 }
 
-/// `files` only names the two texts in errors.
+/// Parses a chain and its key. `files` is used only to name them in errors.
 pub(crate) fn parse_certified_key(
     chain: &str,
     key: &str,
@@ -49,7 +49,7 @@ pub(crate) fn parse_certified_key(
     })
 }
 
-/// The certificates in a file: as authorities to trust, and as they are.
+/// Reads a file's certificates, both as authorities to trust and in their raw form.
 pub(crate) fn roots(
     path: &Path,
 ) -> Result<(RootCertStore, Vec<CertificateDer<'static>>), PemError> {

@@ -15,7 +15,7 @@ pub(super) fn remedy(table: &str) -> String {
     )
 }
 
-/// `Err` if the token is at fault, which is then in `document`.
+/// Reads a table's token. If it is faulty, this adds the fault to `document` and returns `Err`.
 pub(super) fn token(
     table: &str,
     (written, file): (&Option<String>, &Option<PathBuf>),
@@ -39,7 +39,7 @@ pub(super) fn token(
     let fault = match token.as_deref().map(str::trim) {
         Err(cause) => cause,
         Ok("") => "the token is empty",
-        // It travels in a header.
+        // A token is sent in a header, which limits the characters that it may have.
         Ok(token) if token.contains(char::is_control) => {
             "the token has a line break or a control character"
         }

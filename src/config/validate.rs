@@ -69,7 +69,7 @@ pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'
     Admin { listen, token: token.ok().flatten() }
 }
 
-/// Alerts and traces are about incidents, which only the database knows.
+/// Checks that alerts and blame have a database, since only that knows of incidents.
 pub(super) fn incidents(config: &Config, document: &mut Document<'_>) {
     if config.findings.database.is_none()
         && (!config.alerts.is_empty() || config.blame_token.is_some())

@@ -24,13 +24,13 @@ const UPLOADS_PERCENT: usize = 25;
 #[derive(Clone)]
 pub(super) struct Forward(Arc<Upstream>);
 
-/// What a site shares with others, or with its former self after a reload.
+/// Limits that a site shares with other sites, or with its own requests from before a reload.
 pub(super) struct Quotas {
     pub(super) queue: Arc<Queue>,
     pub(super) memory: Arc<Budget>,
 }
 
-/// On a request that logs in by NTLM or Negotiate: a number for the client connection that it came by.
+/// Identifies the client's connection on a request that logs in by NTLM or Negotiate.
 #[derive(Clone, Copy)]
 pub(crate) struct ClientConnection(pub(crate) u64);
 
@@ -61,7 +61,7 @@ impl Forward {
         self.0.policy.is_dry_run() || head.extensions.get::<OtherSite>().is_some()
     }
 
-    /// A request as the origin is to get it.
+    /// Turns a visitor's request into the one that the origin is to get.
     pub(super) fn prepare<B>(&self, request: Request<B>) -> (Parts, Option<BoxBody>)
     where
         B: Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
@@ -75,7 +75,8 @@ impl Forward {
         }
         self.add_via(&mut head);
         let body = (!body.is_end_stream()).then(|| body.map_err(Into::into).boxed_unsync());
-        // Reading the body tells the client to continue, so the origin has no say.
+        // Reading the body makes hyper send `100 Continue` to the client, so the origin is not
+        // asked for that.
         if body.as_ref().is_some_and(|body| self.is_read_first(body)) {
             head.headers.remove(EXPECT);
         }

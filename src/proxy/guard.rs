@@ -25,7 +25,7 @@ use crate::rules::site::origin_redirect_loop::{to_itself, undone};
 
 const MAX_STEPS: usize = 3;
 
-/// On a response that was fetched through a loop, or that is one.
+/// Marks a response that redirects in a loop, or that the guard fetched to avoid one.
 #[derive(Clone, Debug)]
 pub(crate) struct LoopSeen(pub(crate) Finding);
 
@@ -161,7 +161,8 @@ fn send_cookies(request: &mut HeaderMap, set: &[HeaderValue]) {
     };
 }
 
-/// Puts the cookies from the way before the response's own, and keeps shared caches off it.
+/// Adds the cookies that the skipped redirects set, ahead of the response's own. The response is
+/// then private to this visitor.
 fn deliver_cookies(response: &mut HeaderMap, mut cookies: Vec<HeaderValue>) {
     if cookies.is_empty() {
         return;

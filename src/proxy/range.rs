@@ -1,5 +1,5 @@
-//! Asks again without `Range` when the origin answers with part of a page that may be edited.
-//! A part of the origin's bytes is no part of the edited page.
+//! Asks again without `Range` when the origin answers with part of a page that may be edited. Edits
+//! shift the page's bytes, so the origin's range would not fit the page that visitors get.
 
 use http::header::RANGE;
 use http::request::Parts;

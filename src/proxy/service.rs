@@ -50,7 +50,7 @@ impl SiteService {
         let forward = Forward::new(policy.clone(), client, limits, quotas);
         let pages = pages.timer(|limit| Box::pin(tokio::time::sleep(limit)));
         let pages = pages.clock(|| std::time::UNIX_EPOCH.elapsed().ok());
-        // Polled once, it has tokio wake the task after the next round of I/O.
+        // Polling tokio's `yield_now` once has the task woken after the next round of I/O.
         let pages = pages.yielding(|cx| _ = std::pin::pin!(tokio::task::yield_now()).poll(cx));
         let redirects = RedirectLayer::new(policy.clone(), SchemeSource::ForwardedHeaders);
         let stack = redirects.layer(pages.layer(LoopGuard(forward.clone())));
@@ -75,7 +75,8 @@ impl SiteService {
         self.stack.try_fold(url, headers).await
     }
 
-    /// The response, and the verdict behind it: in a dry run, what would have been done.
+    /// Serves a request, and also returns its verdict. In a dry run, the verdict says what would
+    /// have been done.
     pub(crate) fn call<B>(
         &self,
         request: Request<B>,
@@ -86,7 +87,7 @@ impl SiteService {
         self.stack.call(request)
     }
 
-    /// The innermost layer alone: what the origin itself answers.
+    /// Asks the origin directly, without redirects or edits.
     pub(crate) async fn ask_origin(
         &self,
         head: Parts,

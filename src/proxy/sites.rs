@@ -14,13 +14,14 @@ use crate::policy::Policy;
 /// How much of the memory that the other sites leave free one site may take.
 const SITE_PERCENT: usize = 75;
 
-/// A request keeps the one that it began with, whatever is reloaded meanwhile.
+/// The services of all sites. A request keeps the set that it began with, even if a reload replaces
+/// it.
 pub(crate) struct Sites {
     pub(crate) config: Config,
     /// One for each of `config.sites`.
     services: Vec<SiteService>,
     clients: HashMap<Origin, Client>,
-    /// By each site's URL.
+    /// Each site's queue, by the site's URL.
     pub(crate) queues: HashMap<String, Arc<Queue>>,
     pub(crate) memory: Arc<Budget>,
 }

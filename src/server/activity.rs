@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 /// Smaller writes may be answers to HTTP/2 pings, which must not count as progress.
 const MEANINGFUL_WRITE: usize = 64;
 
-/// Only ever touched by one thread; atomic because hyper wants its types to be `Send`.
+/// Only one thread touches this. The fields are atomic because hyper wants its types to be `Send`.
 #[derive(Default)]
 pub(super) struct Activity {
     requests: AtomicU32,
-    /// Changes with each new request and each write, and so restarts the timeouts.
+    /// A counter that changes with each new request and each write. A change restarts the timeouts.
     progress: AtomicU32,
     /// Stops counting at `u32::MAX`.
     bytes_sent: AtomicU32,
@@ -19,7 +19,8 @@ pub(super) struct Activity {
     awaits_flush: Flag,
     is_blocked: Flag,
     has_partial_head: Flag,
-    /// What arrives is no HTTP/1 any more, but HTTP/2 or a tunnel's data.
+    /// The connection carries HTTP/2 or a tunnel's data, so a read does not begin an HTTP/1
+    /// request.
     pub(super) is_opaque: Flag,
     /// Close with a reset, so that the client sees that its response is cut short.
     pub(super) must_reset: Flag,
@@ -28,7 +29,7 @@ pub(super) struct Activity {
     /// The HTTP/1 request is slow, so the socket is read to learn whether the client has left.
     pub(super) watches_for_close: Flag,
     pub(super) client_has_closed: Flag,
-    /// Set whenever hyper asks a response for data, and whether it got any.
+    /// hyper has asked a response for data. The next flag says whether it got any.
     pub(super) body_was_polled: Flag,
     pub(super) body_gave_data: Flag,
 }
@@ -109,7 +110,7 @@ impl Activity {
         self.awaits_flush.get()
     }
 
-    /// Returns whether a body waits for this.
+    /// Notes that hyper has emptied its buffer, and returns whether a body was waiting for that.
     pub(super) fn flushed(&self) -> bool {
         self.unflushed.store(0, Relaxed);
         let is_awaited = self.awaits_flush.get();
@@ -117,7 +118,7 @@ impl Activity {
         is_awaited
     }
 
-    /// `None` if the socket took nothing.
+    /// Notes a write. `bytes` is `None` if the socket took nothing.
     pub(super) fn sent(&self, bytes: Option<usize>) {
         self.is_blocked.set(bytes.is_none());
         if let Some(bytes @ MEANINGFUL_WRITE..) = bytes {

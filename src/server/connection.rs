@@ -12,7 +12,7 @@ use super::state::Shared;
 use crate::config::Limits;
 
 pub(super) struct Connection {
-    /// No other connection of this process has the same.
+    /// A number that no other connection of this process has.
     pub(super) id: u64,
     pub(super) shared: Arc<Shared>,
     pub(super) peer: Peer,
@@ -64,7 +64,7 @@ impl Drop for Seat {
     }
 }
 
-/// Lives from a request's head to the end of its response.
+/// Counts a request as running, from its head to the end of its response.
 pub(super) struct InFlight(Arc<Connection>);
 
 impl InFlight {

@@ -2,7 +2,8 @@
 
 use crate::config::{Config, Limits};
 
-/// For logs, the database, certificates, DNS and the admin listener's clients.
+/// Descriptors kept back for logs, the database, certificates, DNS and the admin listener's
+/// clients.
 const RESERVED: usize = 48;
 const PER_WORKER: usize = 4;
 /// A listener is open twice, so that it can be handed over.
@@ -13,7 +14,7 @@ const PLENTY: usize = 4096;
 
 pub(super) struct Descriptors {
     limit: usize,
-    /// Each needs a second descriptor for the origin.
+    /// How many clients fit. Each needs a second descriptor, for the origin.
     pub(super) connections: usize,
     /// How many connections over the limit can be told so at once.
     pub(super) refusals: usize,
@@ -30,7 +31,7 @@ impl Descriptors {
         Ok(Self { limit, connections: (limit.saturating_sub(reserved) / 2).max(1), refusals })
     }
 
-    /// Says so if there is no room for `limits.connections`.
+    /// Logs a message if there is no room for `limits.connections`.
     pub(super) fn log_shortfall(&self, limits: &Limits) {
         let (Self { limit, connections, .. }, wanted) = (self, limits.connections);
         if *connections >= wanted {

@@ -10,7 +10,8 @@ use crate::layer::scheme::{self, node_address};
 use crate::proxy::Sites;
 use crate::proxy::headers::X_FORWARDED_FOR;
 
-/// A wrong "no" redirects the visitor for ever, so each likely cause of one is logged.
+/// Whether the visitor used https. A wrong "no" would redirect the visitor for ever, so each likely
+/// cause of one is logged.
 pub(super) fn is_https<B>(
     request: &Request<B>,
     host: &HeaderValue,
@@ -58,7 +59,8 @@ fn in_pseudo_header<B>(request: &Request<B>) -> Option<bool> {
     scheme::is_https(request.uri().scheme_str().filter(|_| request.version() == Version::HTTP_2)?)
 }
 
-/// From a trusted peer's headers: the nearest address that is not trusted, and the list for the origin.
+/// Reads a trusted peer's headers. Returns the nearest address that is not trusted, and the
+/// `X-Forwarded-For` list for the origin.
 pub(super) fn client(
     fields: &HeaderMap,
     server: &Server,

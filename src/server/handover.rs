@@ -52,7 +52,7 @@ impl Successor {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let channel = tokio::net::UnixStream::from_std(ours)?;
-        // Off this thread, which accepts: the binary may be on a slow disk.
+        // The binary may be on a slow disk, and this thread must go on accepting connections.
         let start = move || Ok::<_, io::Error>(Self { child: Some(spawn(theirs)?), channel });
         let mut this = tokio::task::spawn_blocking(start).await??;
         match tokio::time::timeout(START_TIME, this.pass(listeners)).await {
@@ -93,7 +93,8 @@ impl Drop for Successor {
     }
 }
 
-/// The program is looked up as the shell did, since the running file may have been replaced.
+/// Starts the program by its name and not by the running file's path, since that file may have been
+/// replaced.
 fn spawn(channel: UnixStream) -> io::Result<Child> {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();
@@ -144,7 +145,7 @@ fn receive_listener(channel: &UnixStream) -> io::Result<Option<Listener>> {
         return Ok(None);
     };
     let Some(socket) = descriptors.next() else { return Ok(None) };
-    // Or else an alert's command, and the next upgrade, would inherit it.
+    // Without this, an alert's command and the next upgrade would inherit the socket.
     fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
     let address = String::from_utf8_lossy(&record).trim_end().parse().map_err(io::Error::other)?;
     Ok(Some((address, socket.into())))

@@ -124,7 +124,8 @@ impl Server {
         let sending = Arc::clone(&this.sending_alerts);
         Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start()?;
         let bound = this.accept(config, resolver)?;
-        // Nothing can fail from here on. This blocks, so the accepting tasks have not yet run.
+        // Nothing can fail from here on. `relieve` blocks this thread, so the accepting tasks start
+        // only once the old process has stopped accepting.
         if let Some(predecessor) = predecessor {
             predecessor.relieve();
         }
@@ -196,7 +197,8 @@ impl Server {
         self.listeners.clear();
         if let Some(successor) = successor {
             self.is_primary.send_replace(false);
-            // An alert stays in the outbox until it is delivered, so the new process would send it too.
+            // An alert stays in the outbox until it is delivered. If this process did not finish
+            // sending it first, the new process would send it again.
             if self.sending_alerts.try_write().is_err() {
                 tracing::info!("waiting for an alert that is being sent");
                 drop(self.sending_alerts.write().await);
@@ -220,7 +222,7 @@ impl Server {
                 tokio::time::sleep(CHECK_DRAIN_EVERY).await;
             }
         };
-        // Only the second request to stop ends the wait, and an upgrade is not one.
+        // The second request to stop ends the wait. An upgrade does not count as the first.
         let mut stops_left = if successor_id.is_some() { 2 } else { 1 };
         let insisted = async {
             while stops_left > 0 {
@@ -246,7 +248,7 @@ impl Server {
         let _ = NotifyState::monotonic_usec_now()
             .and_then(|now| sd_notify::notify(&[NotifyState::Reloading, now]));
         let (load, shared) = (Arc::clone(load), Arc::clone(&self.shared));
-        // Off this thread, which goes on accepting.
+        // Loading takes long, and this thread must go on accepting connections.
         let prepared = tokio::task::spawn_blocking(move || {
             let running = shared.live.load_full();
             let config = memory::on_own_thread(|| load(Some(&running.config)));

@@ -103,7 +103,8 @@ impl Acceptor {
                 }
             }
         }
-        // Closing would reset the connections that the kernel has already accepted.
+        // The kernel may have accepted more connections already. Closing the listener would reset
+        // them, so they are served.
         let Ok(listener) = listener.into_std() else { return };
         for (socket, peer) in std::iter::from_fn(|| listener.accept().ok()).take(BACKLOG as usize) {
             if socket.set_nonblocking(true).is_ok() {
@@ -130,7 +131,8 @@ impl Acceptor {
         if entrance.tls {
             return;
         }
-        // Waiting for the client to close takes a descriptor. Without one, the answer may be lost.
+        // The answer arrives safely only if canonry waits for the client to close, and that takes a
+        // descriptor. If none is spare, it is written without waiting.
         let Ok(permit) = Arc::clone(&self.refusals).try_acquire_owned() else {
             return drop(socket.write(protocol::FULL));
         };

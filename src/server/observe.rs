@@ -39,7 +39,7 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
-    /// Boxed, since hyper moves it often.
+    /// The exchange is boxed, since hyper moves it often.
     pub(super) fn begin<B>(
         in_flight: InFlight,
         request: &Request<B>,
@@ -102,7 +102,8 @@ impl Exchange {
         polled
     }
 
-    /// PHP ends a script whose output cannot be written, perhaps halfway through an order.
+    /// Reads the rest of a response whose client has left. Otherwise PHP would end the script when
+    /// it next writes, perhaps halfway through an order.
     async fn discard_body(mut self: Box<Self>) {
         let limit = self.in_flight.connection().limits().body_timeout;
         let discard = async {
@@ -134,7 +135,7 @@ impl Drop for Exchange {
 /// A response's body. It is `None` only while it is dropped.
 pub(super) struct Observed(Option<Box<Exchange>>);
 
-/// The client is still there, and the response is about to be sent.
+/// Counts a response that is about to be sent to a client that is still there.
 pub(super) fn begin_sending(mut response: Response<Observed>) -> Response<Observed> {
     let (status, given_up) = (response.status(), response.extensions().get::<GiveUp>().copied());
     if let Some(exchange) = &mut response.body_mut().0 {

@@ -72,7 +72,8 @@ impl Outputs {
         }
     }
 
-    /// A finding that does not come from checking the page. `page` is not yet masked.
+    /// Records a finding that does not come from checking the page, such as a redirect loop. `page`
+    /// is not yet masked.
     pub(super) fn finding(&self, site: &str, page: &str, finding: Finding) {
         self.findings.log(&mask(page), &finding, 1);
         if let Some(recorder) = &self.recorder {
@@ -119,7 +120,8 @@ impl Outputs {
     }
 }
 
-/// Only the proxy says who is alerted, since a command may be run with another file.
+/// The store's settings, with the receivers of alerts. Only the proxy sets those, because a command
+/// may be run with another policy file.
 fn settings(config: &Config) -> Settings {
     let receivers = config.alerts.iter().map(|it| (it.id.clone(), it.severity));
     Settings { receivers: Some(receivers.collect()), ..Settings::of(config) }

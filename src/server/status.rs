@@ -57,7 +57,8 @@ impl Proxy for Status {
     ) -> BoxFuture<'static, Result<Rechecked, String>> {
         static TURN: Semaphore = Semaphore::const_new(1);
         let (sites, recorder) = (self.sites(), self.shared.outputs.recorder.clone());
-        // A task of its own, so that it goes on when the browser has stopped waiting.
+        // The check runs in a task of its own, so that it goes on when the browser has stopped
+        // waiting.
         let task = tokio::spawn(async move {
             let _turn = TURN.try_acquire().map_err(|_| "another check is still running")?;
             recheck(&sites, &recorder.ok_or("findings.database is off")?, &urls)

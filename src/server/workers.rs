@@ -36,7 +36,7 @@ impl Workers {
         self.all.iter().map(|(_, load)| load.load(Relaxed)).sum()
     }
 
-    /// Gives a non-blocking socket to the worker with the fewest.
+    /// Gives a non-blocking socket to the worker that has the fewest connections.
     pub(super) fn assign(&self, socket: std::net::TcpStream, peer: IpAddr, entrance: Entrance) {
         let Some((runtime, load)) = self.all.iter().min_by_key(|(_, load)| load.load(Relaxed))
         else {

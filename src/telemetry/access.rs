@@ -16,7 +16,7 @@ pub(crate) struct AccessLine<'a> {
     pub(crate) url: &'a str,
     pub(crate) protocol: &'static str,
     pub(crate) status: u16,
-    /// Of the body, as really sent.
+    /// The size of the body as it was really sent.
     pub(crate) bytes: u64,
     pub(crate) duration: Duration,
     pub(crate) action: &'static str,

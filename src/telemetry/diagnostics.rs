@@ -29,7 +29,7 @@ pub(crate) fn start_diagnostics(format: LogFormat, dropped: Counter) -> io::Resu
     Ok(log)
 }
 
-/// Gets each event in one write.
+/// Passes events on to the log. `tracing` writes each event in one call.
 struct Event(LogWriter);
 
 impl Write for Event {

@@ -53,7 +53,8 @@ impl Output {
             self.writer = open(&self.target)?;
         }
         let Some(writer) = &mut self.writer else { return Ok(()) };
-        // Emptying the file is the usual cure for a full disk, and removes the torn line's start.
+        // If the file was emptied to free a full disk, the start of the torn line is gone, so its
+        // end is dropped too.
         let is_empty = |file: &File| file.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
         if !writer.torn.is_empty() && is_empty(&writer.inner) {
             writer.torn.clear();

@@ -34,7 +34,8 @@ pub(crate) struct CertificateStatus {
     pub(crate) name: String,
     /// Unix seconds. `None` while an ACME name has no certificate.
     pub(crate) expires: Option<i64>,
-    /// Under a week is left. A short-lived ACME certificate must also be past its renewal.
+    /// Whether less than a week is left. A short-lived ACME certificate counts only once its
+    /// renewal is overdue.
     pub(crate) expires_soon: bool,
     /// Why the last ACME order failed; `None` again once one succeeds.
     pub(crate) failure: Option<String>,
@@ -42,9 +43,10 @@ pub(crate) struct CertificateStatus {
 
 #[derive(Debug, Default)]
 pub(super) struct FileTable {
-    /// By host, or by `*.parent`.
+    /// The certificates by host name, or by `*.parent` for a wildcard.
     pub(super) by_name: HashMap<String, Arc<Certificate>>,
-    /// Each once, with the host of the first site that lists it. The first also serves unknown names.
+    /// Every certificate once, with the host of the first site that lists it. The first one also
+    /// serves unknown names.
     pub(super) all: Vec<(String, Arc<Certificate>)>,
 }
 

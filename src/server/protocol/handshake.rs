@@ -21,7 +21,8 @@ pub(super) struct Opened {
     pub(super) is_http2: bool,
 }
 
-/// `None` if the client fails, stalls or leaves first. Scanners do so all day, so it is not logged.
+/// Returns `None` if the client fails, stalls or leaves first. That is not logged, because scanners
+/// do it all day.
 pub(super) async fn open(
     shared: &Shared,
     socket: TcpStream,

@@ -22,9 +22,9 @@ const PARK_AFTER: Duration = Duration::from_millis(50);
 /// A client that shuts down its sending side looks the same as one that has left. It gets its
 /// response as long as that does not pause for this long.
 const HALF_CLOSE_PATIENCE: Duration = Duration::from_millis(500);
-/// hyper takes more of a body until this much waits for the client, unless the header limit needs more.
+/// hyper buffers this much of a body for the client. A larger `limits.header_bytes` raises it.
 const BUFFER: usize = 64 << 10;
-/// hyper's default. Setting any limit, even this one, makes it allocate for each request.
+/// hyper's default limit. It is not set explicitly, because hyper then allocates for each request.
 const HYPER_HEADER_COUNT: usize = 100;
 
 const TIMED_OUT: &[u8] =

@@ -1,4 +1,4 @@
-//! HTTP/2.
+//! Serves an HTTP/2 connection, and ends it or one of its streams when the client stalls.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -21,7 +21,8 @@ use crate::server::stack;
 
 /// How long an idle client has to acknowledge GOAWAY.
 const GOODBYE: Duration = Duration::from_secs(5);
-/// The most of one response that h2 keeps for the client; less if many are in transit.
+/// How much of one response h2 buffers for the client. It is less while many responses are in
+/// transit.
 const SEND_BUFFER: usize = 32 << 10;
 /// How much of one upload a client may send before canonry has passed it on.
 const STREAM_WINDOW: u32 = 256 << 10;

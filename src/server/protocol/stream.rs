@@ -22,7 +22,8 @@ pub(super) const LINGER: Duration = Duration::from_secs(5);
 const MAX_AHEAD: usize = 16 << 10;
 /// Up to this size, joining the parts of a write costs less than the kernel's vectored path.
 const SMALL_WRITE: usize = 4096;
-/// What TLS holds for a slow client. Like a read from the origin, it shrinks when there are many.
+/// How much encrypted data may wait for a slow client. It is less while many responses are in
+/// transit.
 const MAX_ENCRYPTED: usize = 64 << 10;
 
 pub(super) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
@@ -80,8 +81,8 @@ impl ClientStream {
         Poll::Ready(has_more)
     }
 
-    /// Closing with unread input would reset the connection, and the client could lose its last
-    /// response, such as the refusal of an upload that it is still sending.
+    /// Sends `last_bytes`, and reads until the client closes too. Closing with unread input would
+    /// reset the connection, and the client could lose its last response.
     pub(super) async fn close(mut self, last_bytes: &[u8], limit: Duration) {
         let linger = async {
             self.write_all(last_bytes).await?;
@@ -99,7 +100,8 @@ impl ClientStream {
         let _ = socket2::SockRef::from(self.transport.socket()).set_linger(Some(Duration::ZERO));
     }
 
-    /// hyper does not read while it waits for a response, so it would not notice a close.
+    /// Reads ahead to learn whether the client has left. hyper does not read while it waits for a
+    /// response, so it would not notice.
     fn watch_for_close(&mut self, cx: &mut Context<'_>) {
         let activity = self.connection.as_ref().map(|connection| &connection.activity);
         if !activity.is_some_and(|it| it.watches_for_close.get()) || self.ahead.len() >= MAX_AHEAD {
@@ -199,7 +201,7 @@ impl AsyncWrite for ClientStream {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        // hyper flushes each time that it is polled.
+        // hyper flushes each time that it is polled, so this is the place to look for a close.
         self.watch_for_close(cx);
         let polled = Pin::new(&mut self.transport).poll_flush(cx);
         if polled.is_ready() && self.connection.as_ref().is_some_and(|it| it.activity.flushed()) {

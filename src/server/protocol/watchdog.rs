@@ -65,7 +65,7 @@ impl Watchdog {
     }
 }
 
-/// `limit`, or less while draining.
+/// Returns `limit`, or a shorter time while the server drains.
 pub(super) fn drain_limit(connection: &Connection, limit: Duration) -> Duration {
     if connection.shared.drain.is_cancelled() { limit.min(DRAIN_IDLE) } else { limit }
 }

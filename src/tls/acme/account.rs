@@ -36,7 +36,8 @@ pub(super) async fn open(
     };
     let account = builder.from_credentials(serde_json::from_slice(&stored)?).await?;
     if !std::fs::read_to_string(storage.email()).is_ok_and(|known| known == email) {
-        // Certificates can be had without it, so a failure only means another try next time.
+        // Certificates can be ordered with the old address, so a failure only means another try
+        // next time.
         match account.update_contacts(contact.as_slice()).await {
             Ok(()) => storage.write(&storage.email(), email.as_bytes())?,
             Err(cause) => tracing::warn!(%cause, "the authority did not take tls.acme.email"),

@@ -83,7 +83,8 @@ pub(super) async fn advice(account: &Account, certificate: &Certificate) -> Opti
     let (info, ask_again_in) = account.renewal_info(&id).await.ok()?;
     let window = info.suggested_window;
     let (start, end) = (window.start.unix_timestamp(), window.end.unix_timestamp());
-    // Clients should spread over the window. The serial number picks the same point each time.
+    // The authority wants renewals spread over its window. The serial number picks a point in it
+    // that stays the same.
     let point = BuildHasherDefault::<DefaultHasher>::new().hash_one(&id.serial);
     let offset = point.checked_rem(u64::try_from(end - start).ok()?).unwrap_or(0);
     Some(Advice { renew_at: start.saturating_add_unsigned(offset), ask_again_in })

@@ -16,7 +16,8 @@ use crate::config::{Acme, PemFiles, pem};
 use crate::tls::certificate::{Certificate, now};
 use crate::tls::resolver::{Issued, Resolver};
 
-/// Growing fourfold from here stays within Let's Encrypt's five failed validations an hour.
+/// The pause after the first failure. It then grows fourfold, which stays within Let's Encrypt's
+/// five failed validations an hour.
 const FIRST_RETRY: Duration = Duration::from_secs(15);
 /// The longest pause after a failure, and between looks at the authority's advice.
 const LONGEST_PAUSE: Duration = Duration::from_secs(6 * 3600);
@@ -104,10 +105,11 @@ impl Renewer {
         }
     }
 
-    /// Returns false if it was due at once. The authority can bring the date forward, as it does
-    /// before revoking.
+    /// Waits until the certificate is due for renewal, and returns false if it already was. The
+    /// authority can bring the date forward, as it does before revoking.
     async fn wait_until_due(&self, certificate: &Certificate) -> bool {
-        // Two thirds into its life, which leaves the last third for retries.
+        // Renewal starts after two thirds of the certificate's life, which leaves the last third
+        // for retries.
         let latest = certificate.not_after - certificate.lifetime() / 3;
         let (mut due, mut has_waited) = (latest, false);
         while now() < due {
