@@ -1,8 +1,9 @@
 //! What the fuzz targets need beyond the public API. Only `cargo fuzz` builds it.
 
-use crate::import::{self, Format};
-use crate::policy::{MapBuilder, Policy};
-use crate::{input, map_file};
+use crate::engine::input;
+use crate::engine::policy::map::file as map_file;
+use crate::engine::policy::map::import::{self, Format};
+use crate::engine::policy::{MapBuilder, Policy};
 
 /// The policy with this file as its map, or the first error.
 pub fn read_map(policy: &Policy, file: &[u8]) -> Result<Policy, String> {

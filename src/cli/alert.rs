@@ -7,8 +7,8 @@ use anyhow::{bail, ensure};
 use super::args::{self, ConfigArg};
 use super::exit::{Exit, tell};
 use super::request::block_on;
-use crate::alert::{Message, send};
 use crate::config::Purpose;
+use crate::monitor::alert::{Message, send};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use crate::config::{self, Config, Purpose};
-use crate::finding::Severity;
+use crate::engine::finding::Severity;
 
 #[derive(clap::Args)]
 pub(super) struct ConfigArg {

@@ -10,7 +10,7 @@ use super::args::{self, ConfigArg, LineFormat};
 use super::exit::Exit;
 use super::input::{self, Output};
 use crate::config::Purpose;
-use crate::policy::{Decision, Refused, Target, Trace, typed_url};
+use crate::engine::policy::{Decision, Refused, Target, Trace, typed_url};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

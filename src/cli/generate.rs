@@ -9,8 +9,8 @@ use clap_mangen::Man;
 
 use super::args::{self, ConfigArg};
 use super::exit::Exit;
-use crate::blame;
 use crate::config::Purpose;
+use crate::monitor::blame;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow, bail};
 use clap::ValueEnum;
 
 use super::exit::{self, Exit};
-use crate::import::{self, Format, Place};
-use crate::input;
-use crate::map_file::export::Tool;
-use crate::policy::values::BaseUrl;
+use crate::config::text_file;
+use crate::engine::policy::map::file::export::Tool;
+use crate::engine::policy::map::import::{self, Format, Place};
+use crate::engine::policy::values::BaseUrl;
 
 /// How much of a line is quoted in a note.
 const QUOTED_LETTERS: usize = 200;
@@ -42,7 +42,7 @@ enum Server {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let name = args.file.display().to_string();
-    let text = input::read(&args.file).with_context(|| format!("cannot read {name}"))?;
+    let text = text_file::read(&args.file).with_context(|| format!("cannot read {name}"))?;
     let format = match args.from.or_else(|| by_name(&args.file)) {
         Some(Server::Htaccess) => {
             Format::Htaccess(Place { folder: args.base.as_deref(), site: args.site.as_ref() })

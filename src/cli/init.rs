@@ -11,12 +11,12 @@ use clap::ValueEnum;
 use super::exit::{self, Exit};
 use super::request::{self, RequestArgs};
 use crate::config::{self, Limits, Origin, Purpose};
-use crate::fetch::RemoteSite;
-use crate::normalize::host::www_twin;
-use crate::policy::values::{Address, BaseUrl};
-use crate::policy::{Policy, TrailingSlash};
-use crate::probe::{Conventions, conventions};
-use crate::report::text::plain;
+use crate::crawl::fetch::RemoteSite;
+use crate::crawl::probe::{Conventions, conventions};
+use crate::engine::policy::values::{Address, BaseUrl};
+use crate::engine::policy::{Policy, TrailingSlash};
+use crate::engine::url::host::www_twin;
+use crate::monitor::report::text::plain;
 
 const PLACEHOLDER_ORIGIN: &str = "http://127.0.0.1:8080";
 

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 use super::exit::{self, Exit};
-use crate::input;
+use crate::engine::input;
 
 /// Far above the longest URL that a server takes.
 const MAX_LINE: usize = 1 << 20;

@@ -9,8 +9,8 @@ use super::args;
 use super::exit::Exit;
 use super::input;
 use crate::config::{Config, Purpose};
-use crate::normalize::{self, UrlError, query, readable::readable};
-use crate::policy::names::{Name, NameSet};
+use crate::engine::policy::names::{Name, NameSet};
+use crate::engine::url::{UrlError, query, readable::readable, rewrite};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -62,7 +62,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
 
 impl Normalizer {
     fn normalize(&self, line: &str) -> Result<String, UrlError> {
-        normalize::rewrite(line, |url| {
+        rewrite(line, |url| {
             let kept = self.strip.as_ref().zip(url.query);
             let kept = kept
                 .and_then(|(trackers, sent)| query::without(sent, |name| trackers.contains(name)));

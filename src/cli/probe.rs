@@ -11,9 +11,9 @@ use super::args::{self, ConfigArg, LineFormat};
 use super::exit::Exit;
 use super::request::{self, RequestArgs};
 use crate::config::{self, Purpose};
-use crate::fetch::{RemoteSite, list};
-use crate::probe::{Probed, Topic, Verdict, probe};
-use crate::report::text::{counted, plain};
+use crate::crawl::fetch::{RemoteSite, list};
+use crate::crawl::probe::{Probed, Topic, Verdict, probe};
+use crate::monitor::report::text::{counted, plain};
 
 /// How many unsafe URLs are spelled out for one step.
 const EXAMPLES: usize = 5;

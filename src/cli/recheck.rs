@@ -5,13 +5,13 @@ use anyhow::{Context, anyhow, ensure};
 use super::exit::tell;
 use super::request::block_on;
 use crate::config::Config;
-use crate::finding::PageReport;
+use crate::engine::finding::PageReport;
+use crate::engine::policy::Policy;
 use crate::layer::HtmlLayer;
-use crate::policy::Policy;
+use crate::monitor::recheck::recheck;
+use crate::monitor::report::text::{counted, number, plain};
+use crate::monitor::store::{Filter, Reader, Recorder, Settings};
 use crate::proxy::Sites;
-use crate::recheck::recheck;
-use crate::report::text::{counted, number, plain};
-use crate::store::{Filter, Reader, Recorder, Settings};
 
 /// How many of the URLs that gave no answer are named.
 const NAMED: usize = 5;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Context;
 use http::{HeaderName, HeaderValue};
 
-use crate::fetch::FetchOptions;
-use crate::policy::values::{Age, Wait};
+use crate::crawl::fetch::FetchOptions;
+use crate::engine::policy::values::{Age, Wait};
 
 #[derive(clap::Args)]
 pub(super) struct RequestArgs {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::exit::Exit;
 use crate::config::{self, Config, ConfigError, Purpose};
-use crate::normalize::host::www_twin;
-use crate::policy::values::BaseUrl;
+use crate::engine::policy::values::BaseUrl;
+use crate::engine::url::host::www_twin;
 use crate::server;
 
 #[derive(clap::Args)]

@@ -8,10 +8,10 @@ use std::time::Duration;
 use url::Url;
 
 use super::secret::digest;
-use crate::finding::Severity;
-use crate::policy::document::Document;
-use crate::policy::schema::tables;
-use crate::policy::values::{Age, text_value};
+use crate::engine::finding::Severity;
+use crate::engine::policy::document::Document;
+use crate::engine::policy::schema::tables;
+use crate::engine::policy::values::{Age, text_value};
 
 const MAX_RECEIVERS: usize = 16;
 

@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
-use crate::policy::Problem;
+use crate::engine::policy::Problem;
 
 /// One error or warning. It displays with its source line, for a terminal.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -3,12 +3,12 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::finding::{Finding, RuleId};
-use crate::normalize::{path, path_of};
-use crate::policy::document::Document;
-use crate::policy::pattern::{PathPattern, PatternTree};
-use crate::policy::schema::tables;
-use crate::policy::values::text_value;
+use crate::engine::finding::{Finding, RuleId};
+use crate::engine::policy::document::Document;
+use crate::engine::policy::pattern::{PathPattern, PatternTree};
+use crate::engine::policy::schema::tables;
+use crate::engine::policy::values::text_value;
+use crate::engine::url::{path, path_of};
 
 tables! {
     /// Findings to leave out of logs, alerts and reports. Every key given must match.

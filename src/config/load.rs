@@ -12,12 +12,12 @@ use super::model::{
 };
 use super::schema::ProcessFile;
 use super::site::SiteReader;
+use super::text_file;
 use super::validate::{self, Claims};
 use super::{alert, secret};
-use crate::input;
-use crate::policy::Policy;
-use crate::policy::document::Document;
-use crate::policy::schema::PolicyFile;
+use crate::engine::policy::Policy;
+use crate::engine::policy::document::Document;
+use crate::engine::policy::schema::PolicyFile;
 
 const MAX_SITES: usize = 20_000;
 /// How long a reload waits, in all, for maps that are still being written.
@@ -297,7 +297,7 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
     let name = path.display();
     // A comment may hold any bytes.
     let is_garbled = |line: &str| line.split('#').next().is_some_and(|it| it.contains('\u{FFFD}'));
-    let fault = match input::read(path) {
+    let fault = match text_file::read(path) {
         Ok(text) => match text.lines().position(is_garbled).map(|index| index + 1) {
             None => return Ok(text),
             Some(line) => format!("{name}:{line}: this line is not UTF-8; save the file as UTF-8"),

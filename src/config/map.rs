@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::diagnostic::{ConfigError, Diagnostic};
-use crate::map_file;
-use crate::policy::{MapBuilder, Policy};
+use crate::engine::policy::map::file as map_file;
+use crate::engine::policy::{MapBuilder, Policy};
 
 pub(super) const MAX_BYTES: u64 = 512 << 20;
 const SPREADSHEETS: [&str; 5] = ["xlsx", "xlsm", "xls", "ods", "numbers"];

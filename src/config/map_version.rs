@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::input;
+use crate::engine::input;
 
 /// How long a file that looks unfinished must stay unchanged before it is read.
 const QUIET_TIME: Duration = Duration::from_secs(2);

@@ -11,6 +11,7 @@ pub(crate) mod pem;
 mod schema;
 mod secret;
 mod site;
+pub(crate) mod text_file;
 mod validate;
 
 pub(crate) use alert::{Destination, Receiver};

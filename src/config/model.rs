@@ -14,8 +14,8 @@ use super::diagnostic::{ConfigError, Diagnostic};
 use super::ignore::Ignores;
 use super::map_version::MapVersion;
 use super::schema::{FindingsTable, LimitsTable, Listen, LogFormat, LogTable, ServerTable};
-use crate::policy::values::{Address, Wait};
-use crate::policy::{HostIndex, Policy};
+use crate::engine::policy::values::{Address, Wait};
+use crate::engine::policy::{HostIndex, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -224,7 +224,7 @@ impl Limits {
             body_timeout: seconds(table.body_timeout, 60),
             idle_timeout: seconds(table.idle_timeout, 75),
             stream_timeout: seconds(table.stream_timeout, 3600),
-            memory: table.memory.map_or(crate::budget::DEFAULT_LIMIT, |size| size.0),
+            memory: table.memory.map_or(crate::engine::budget::DEFAULT_LIMIT, |size| size.0),
             buffer_body: table.buffer_body.map_or(256 << 10, |size| size.0),
         }
     }

@@ -10,7 +10,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
 use super::model::PemFiles;
-use crate::input;
+use super::text_file;
 
 pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
@@ -74,5 +74,5 @@ fn certificates(text: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>,
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    input::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+    text_file::read(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
 }

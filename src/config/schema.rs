@@ -11,8 +11,8 @@ use serde::Deserialize;
 
 use super::alert::AlertTable;
 use super::ignore::IgnoreTable;
-use crate::policy::schema::{PolicyFile, choices, tables};
-use crate::policy::values::{Size, Wait, text_value};
+use crate::engine::policy::schema::{PolicyFile, choices, tables};
+use crate::engine::policy::values::{Size, Wait, text_value};
 
 /// Unknown tables are left for the policy's reader to report.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest::SHA256;
 
-use crate::input;
-use crate::policy::document::Document;
+use super::text_file;
+use crate::engine::policy::document::Document;
 
 const MIN_TOKEN: usize = 16;
 
@@ -30,7 +30,7 @@ pub(super) fn token(
             let path = folder.join(path);
             (
                 "token_file",
-                input::read(&path)
+                text_file::read(&path)
                     .map_err(|cause| format!("cannot read {}: {cause}", path.display())),
             )
         }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::model::{Acme, Origin, PemFiles, Purpose, SiteConfig};
 use super::pem::{self, PemError};
 use super::schema::{AcmeTable, TlsTable};
-use crate::policy::Policy;
-use crate::policy::document::Document;
-use crate::policy::schema::{OriginTable, PolicyFile};
-use crate::policy::values::Address;
+use crate::engine::policy::Policy;
+use crate::engine::policy::document::Document;
+use crate::engine::policy::schema::{OriginTable, PolicyFile};
+use crate::engine::policy::values::Address;
 
 pub(super) struct SiteReader<'r, 'a> {
     pub(super) document: &'r mut Document<'a>,

@@ -7,8 +7,8 @@ use std::path::Path;
 use super::model::{Admin, Config, Limits, LogTarget, Server, SiteConfig, loopback};
 use super::schema::AdminTable;
 use super::secret;
-use crate::policy::document::Document;
-use crate::policy::values::Address;
+use crate::engine::policy::document::Document;
+use crate::engine::policy::values::Address;
 
 const MAX_WORKERS: usize = 1024;
 

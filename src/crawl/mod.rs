@@ -1,15 +1,8 @@
-//! Audits a live site with the proxy's own engine, finding its pages in lists, sitemaps or links.
+//! Asks a site for its pages, instead of waiting for visitors.
 //!
-//! `seeds` puts the first URLs into the `frontier`, `audit` asks for them, and `judge` applies the
-//! rules about several URLs. `expect` asks for the rows of a redirect map instead.
+//! `fetch` makes the requests, and reads robots.txt, sitemaps and lists. `audit` checks a live site, and
+//! `probe` asks an origin whether a policy is safe for it.
 
-mod audit;
-pub(crate) mod expect;
-mod frontier;
-mod judge;
-mod listener;
-mod seeds;
-
-pub(crate) use audit::{Options, audit};
-pub(crate) use listener::Listener;
-pub(crate) use seeds::Seed;
+pub(crate) mod audit;
+pub(crate) mod fetch;
+pub(crate) mod probe;

@@ -1,6 +1,6 @@
 //! Where the page layer sends what it finds.
 
-use crate::finding::PageReport;
+use crate::engine::finding::PageReport;
 
 /// Receives the outcome of every checked page, clean ones too.
 ///

@@ -8,9 +8,9 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::BodyExt;
 
-use crate::budget::{Budget, Reservation};
-use crate::client::{BoxBody, BoxError, ClientError};
 use crate::config::Limits;
+use crate::engine::budget::{Budget, Reservation};
+use crate::proxy::client::{BoxBody, BoxError, ClientError};
 
 /// The part of a body that has been read, and then the rest, if memory ran out first.
 struct Buffered {

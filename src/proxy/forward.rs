@@ -10,13 +10,13 @@ use http_body::Body;
 use http_body_util::BodyExt;
 
 use super::{buffer, headers};
-use crate::budget::Budget;
-use crate::client::{
+use crate::config::Limits;
+use crate::engine::budget::Budget;
+use crate::engine::policy::Policy;
+use crate::layer::OtherSite;
+use crate::proxy::client::{
     Affinity, BoxBody, BoxError, Client, ClientError, OriginBody, Queue, Timeouts,
 };
-use crate::config::Limits;
-use crate::layer::OtherSite;
-use crate::policy::Policy;
 
 /// How much of its site's free memory may hold request bodies, so that its pages keep the rest.
 const UPLOADS_PERCENT: usize = 25;

@@ -16,12 +16,12 @@ use tower_service::Service;
 use super::forward::Forward;
 use super::headers::{self, X_FORWARDED_HOST, cookie_name, cookie_pairs};
 use super::range;
-use crate::client::{BoxError, ClientError, OriginBody};
-use crate::finding::Finding;
+use crate::engine::finding::Finding;
+use crate::engine::policy::{Located, Policy, Target};
+use crate::engine::rules::site::origin_redirect_loop::{to_itself, undone};
+use crate::engine::url::percent::same_but_for_hex_case;
 use crate::layer::scheme::{X_FORWARDED_PROTO, forwarded_https, list};
-use crate::normalize::percent::same_but_for_hex_case;
-use crate::policy::{Located, Policy, Target};
-use crate::rules::site::origin_redirect_loop::{to_itself, undone};
+use crate::proxy::client::{BoxError, ClientError, OriginBody};
 
 const MAX_STEPS: usize = 3;
 

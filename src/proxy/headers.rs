@@ -6,8 +6,8 @@ use http::header::{
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request};
 use smallvec::SmallVec;
 
+use crate::engine::policy::Target;
 use crate::layer::scheme::{X_FORWARDED_PROTO, list};
-use crate::policy::Target;
 
 pub(crate) static X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 pub(crate) static X_FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");

@@ -2,6 +2,8 @@
 //! layers together, and [`Sites`] holds one for each site.
 
 mod buffer;
+pub(crate) mod client;
+pub(crate) mod error_chain;
 mod fold;
 mod forward;
 mod guard;

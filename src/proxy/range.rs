@@ -6,8 +6,8 @@ use http::request::Parts;
 use http::{Response, StatusCode};
 
 use super::forward::Forward;
-use crate::client::{ClientError, OriginBody};
-use crate::page::WholeIfEditable;
+use crate::engine::page::WholeIfEditable;
+use crate::proxy::client::{ClientError, OriginBody};
 
 pub(super) fn is_partial(status: StatusCode) -> bool {
     matches!(status, StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE)

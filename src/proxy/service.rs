@@ -11,11 +11,11 @@ use tower_layer::Layer;
 use super::fold::{Fold, GiveUp};
 use super::forward::{Forward, Quotas};
 use super::guard::LoopGuard;
-use crate::budget::Budget;
-use crate::client::{BoxError, Client, ClientError, OriginBody, Queue};
 use crate::config::Limits;
+use crate::engine::budget::Budget;
+use crate::engine::policy::{Policy, Verdict};
 use crate::layer::{HtmlBody, HtmlLayer, HtmlService, RedirectBody, RedirectLayer, SchemeSource};
-use crate::policy::{Policy, Verdict};
+use crate::proxy::client::{BoxError, Client, ClientError, OriginBody, Queue};
 
 pub(crate) type SiteBody = RedirectBody<HtmlBody<OriginBody>>;
 

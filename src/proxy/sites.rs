@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::forward::Quotas;
 use super::service::SiteService;
-use crate::budget::Budget;
-use crate::client::{Client, ClientError, Queue};
 use crate::config::{Config, Origin};
+use crate::engine::budget::Budget;
+use crate::engine::policy::Policy;
 use crate::layer::HtmlLayer;
-use crate::policy::Policy;
+use crate::proxy::client::{Client, ClientError, Queue};
 
 /// How much of the memory that the other sites leave free one site may take.
 const SITE_PERCENT: usize = 75;

@@ -6,11 +6,11 @@ use http_body_util::{BodyExt, Full};
 
 use super::headers::own_request;
 use super::{LoopSeen, SiteBody, SiteService};
-use crate::client::tests::{Asked, mock};
 use crate::config::Limits;
-use crate::finding::PageReport;
+use crate::engine::finding::PageReport;
+use crate::engine::policy::{Policy, Reason, Verdict};
 use crate::layer::{HtmlLayer, RawPage};
-use crate::policy::{Policy, Reason, Verdict};
+use crate::proxy::client::tests::{Asked, mock};
 
 const PAGE: &str = "<!doctype html><title>T</title><p>Text";
 

@@ -8,7 +8,7 @@ use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
 
-use crate::client::Upgraded;
+use crate::proxy::client::Upgraded;
 
 const BUFFER: usize = 16 << 10;
 /// Silence is measured in this many parts of the limit.

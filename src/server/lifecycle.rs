@@ -22,10 +22,10 @@ use super::signals::{Command, Commands, Signals};
 use super::state::Shared;
 use super::status::Status;
 use super::workers::Workers;
-use crate::admin;
 use crate::config::{Config, ConfigError};
 use crate::proxy::Sites;
-use crate::tls::{CertificateKeeper, Resolver};
+use crate::server::admin;
+use crate::server::tls::{CertificateKeeper, Resolver};
 
 const CHECK_DRAIN_EVERY: Duration = Duration::from_millis(20);
 

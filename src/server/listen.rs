@@ -14,7 +14,7 @@ use super::handover::Listener;
 use super::protocol;
 use super::state::Shared;
 use super::workers::Workers;
-use crate::telemetry::Occasional;
+use crate::server::telemetry::Occasional;
 
 const BACKLOG: i32 = 4096;
 /// The pause when accepting fails, as it does without a free file descriptor.

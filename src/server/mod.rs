@@ -5,6 +5,7 @@
 //! `stack` shows the way of a request.
 
 mod activity;
+mod admin;
 mod connection;
 mod descriptors;
 mod forwarded;
@@ -22,6 +23,8 @@ mod signals;
 mod stack;
 mod state;
 mod status;
+mod telemetry;
+mod tls;
 mod workers;
 
 pub(crate) use lifecycle::{Upgrades, run};

@@ -11,11 +11,11 @@ use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
 use super::state::Shared;
-use crate::alert::{Courier, Surroundings};
-use crate::blame::Tracer;
+use crate::monitor::alert::{Courier, Surroundings};
+use crate::monitor::blame::Tracer;
+use crate::monitor::store::Timestamp;
 use crate::proxy::Sites;
-use crate::store::Timestamp;
-use crate::tls::Resolver;
+use crate::server::tls::Resolver;
 
 const POLL: Duration = Duration::from_millis(300);
 const AFTER_FAILURE: Duration = Duration::from_secs(10);

@@ -11,11 +11,11 @@ use http_body_util::BodyExt;
 
 use super::connection::{Connection, InFlight};
 use super::request_info::RequestInfo;
-use crate::client::{BoxError, read_size};
 use crate::config::{Config, LogTarget};
-use crate::policy::{Reasons, Verdict};
+use crate::engine::policy::{Reasons, Verdict};
+use crate::proxy::client::{BoxError, read_size};
 use crate::proxy::{GiveUp, SiteBody};
-use crate::telemetry::AccessLine;
+use crate::server::telemetry::AccessLine;
 
 /// nginx's status for a client that left before its answer. It is only logged, never sent.
 const CLIENT_LEFT: u16 = 499;

@@ -5,14 +5,14 @@ use std::io;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
-use crate::client::ClientError;
 use crate::config::Config;
-use crate::finding::{Finding, PageReport};
+use crate::engine::finding::{Finding, PageReport};
+use crate::engine::policy::Policy;
+use crate::engine::privacy::mask;
 use crate::layer::HtmlLayer;
-use crate::policy::Policy;
-use crate::privacy::mask;
-use crate::store::{Recorder, Settings};
-use crate::telemetry::{FindingLog, LogWriter, Metrics, Occasional, start_diagnostics};
+use crate::monitor::store::{Recorder, Settings};
+use crate::proxy::client::ClientError;
+use crate::server::telemetry::{FindingLog, LogWriter, Metrics, Occasional, start_diagnostics};
 
 /// Anyone can send a forwarded header, so the warning is logged for at most this many peers.
 const MAX_NAMED_PEERS: usize = 32;

@@ -10,14 +10,14 @@ use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version};
 
 use super::connection::Peer;
 use super::outputs::Outputs;
-use crate::client::ClientError;
 use crate::config::{Config, LogFormat, LogTarget};
-use crate::policy::{Policy, Reason, Reasons, Target, Verdict};
-use crate::privacy::mask;
+use crate::engine::policy::{Policy, Reason, Reasons, Target, Verdict};
+use crate::engine::privacy::mask;
+use crate::engine::rules::site::origin_redirect_loop;
+use crate::monitor::store::{Answer, Redirect, Visitor};
+use crate::proxy::client::ClientError;
 use crate::proxy::{LoopSeen, Missed, SiteBody};
-use crate::rules::site::origin_redirect_loop;
-use crate::store::{Answer, Redirect, Visitor};
-use crate::telemetry::AccessLine;
+use crate::server::telemetry::AccessLine;
 
 /// What is known of a request, kept after the request itself has gone to the origin.
 pub(super) struct RequestInfo {

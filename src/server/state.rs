@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::descriptors::Descriptors;
 use super::outputs::Outputs;
 use crate::proxy::Sites;
-use crate::tls::Challenges;
+use crate::server::tls::Challenges;
 
 pub(super) struct Shared {
     pub(super) live: ArcSwap<Sites>,

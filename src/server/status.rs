@@ -6,10 +6,10 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 
 use super::state::Shared;
-use crate::admin::Proxy;
+use crate::monitor::recheck::{Rechecked, recheck};
 use crate::proxy::Sites;
-use crate::recheck::{Rechecked, recheck};
-use crate::tls::Resolver;
+use crate::server::admin::Proxy;
+use crate::server::tls::Resolver;
 
 pub(super) struct Status {
     pub(super) shared: Arc<Shared>,

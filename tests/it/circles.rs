@@ -86,10 +86,11 @@ fn no_files_import_each_other_in_a_circle() {
     let sources = Sources::read();
     let graph: BTreeMap<_, _> =
         sources.0.keys().map(|it| (it.clone(), sources.imports(it))).collect();
-    assert!(
-        graph[&vec!["proxy".into(), "service".into()]]
-            .contains(&vec!["client".into(), "connect".into()])
-    );
+    assert!(graph[&vec!["proxy".into(), "service".into()]].contains(&vec![
+        "proxy".into(),
+        "client".into(),
+        "connect".into()
+    ]));
     let reaches_itself = |start: &&Module| {
         let (mut reached, mut next) = (BTreeSet::new(), Vec::from_iter(&graph[*start]));
         while let Some(module) = next.pop() {

@@ -8,39 +8,33 @@ use crate::support::tls::Authority;
 
 /// A module may import only those before it.
 const ORDER: &[&str] = &[
-    "error_chain",
-    "normalize",
-    "privacy",
-    "policy",
-    "finding",
-    "budget",
-    "recent",
-    "robots",
-    "splice",
-    "coding",
-    "html",
-    "xml",
-    "rewrite",
-    "rules",
-    "page",
+    "engine::url",
+    "engine::privacy",
+    "engine::input",
+    "engine::policy",
+    "engine::finding",
+    "engine::budget",
+    "engine::recent",
+    "engine::markup::robots",
+    "engine::markup::splice",
+    "engine::markup::coding",
+    "engine::markup::html",
+    "engine::markup::xml",
+    "engine::markup::rewrite",
+    "engine::matching",
+    "engine::rules",
+    "engine::page",
     "layer",
-    "input",
-    "map_file",
-    "import",
     "config",
-    "telemetry",
-    "store",
-    "report",
-    "client",
-    "tls",
     "proxy",
-    "fetch",
-    "crawl",
-    "probe",
-    "recheck",
-    "blame",
-    "alert",
-    "admin",
+    "monitor::store",
+    "monitor::report",
+    "monitor::recheck",
+    "monitor::blame",
+    "monitor::alert",
+    "crawl::fetch",
+    "crawl::audit",
+    "crawl::probe",
     "server",
     "cli",
     "fuzzing",
@@ -63,27 +57,21 @@ pub(crate) fn files(pattern: &str) -> Vec<(PathBuf, String)> {
 
 #[test]
 fn modules_import_in_one_direction_and_the_core_does_no_io() {
-    let rank = |name: &str| ORDER.iter().position(|it| *it == name);
+    let rank = |path: &str| ORDER.iter().position(|module| path.starts_with(module));
     for (path, text) in files("src/**/*.rs") {
-        let module = path
-            .strip_prefix(root().join("src"))
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        if matches!(module, "lib" | "main") || path.to_str().unwrap().contains("tests") {
+        let module = path.strip_prefix(root().join("src")).unwrap().to_str().unwrap();
+        let module = module.replace('/', "::");
+        let only_lists_modules = !text.contains("crate::") && module.ends_with("mod.rs");
+        if matches!(&*module, "lib.rs" | "main.rs")
+            || module.contains("tests")
+            || only_lists_modules
+        {
             continue;
         }
-        let own = rank(module).unwrap_or_else(|| panic!("{module} has no place in the order"));
+        let own = rank(&module).unwrap_or_else(|| panic!("{module} has no place in the order"));
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
-            let used = line
-                .split("crate::")
-                .skip(1)
-                .filter_map(|rest| rank(rest.split(|c: char| !c.is_alphanumeric()).next()?));
+            let used = line.split("crate::").skip(1).filter_map(rank);
             assert!(used.max().is_none_or(|used| used <= own), "{}: {line}", path.display());
             let does_io = ["tokio", "hyper", "std::fs", "Instant::now", "SystemTime"]
                 .iter()

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
-use crate::finding::{Excerpt, Finding, Severity};
-use crate::page::Place;
-use crate::report::text::plain;
-use crate::rules::remedy_for;
+use crate::engine::finding::{Excerpt, Finding, Severity};
+use crate::engine::page::Place;
+use crate::engine::rules::remedy_for;
+use crate::monitor::report::text::plain;
 
 pub(super) fn write(
     out: &mut impl Write,

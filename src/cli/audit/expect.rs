@@ -14,15 +14,15 @@ use super::sites::Sites;
 use crate::cli::exit::{Exit, tell};
 use crate::cli::request::block_on;
 use crate::config::read_map;
-use crate::crawl::expect::{Expect, NOINDEX, TargetPattern};
-use crate::fetch::list::List;
-use crate::fetch::{FetchOptions, RemoteSite};
-use crate::input::decode;
-use crate::normalize::host::www_twin;
-use crate::policy::{LiteralRow, Policy};
-use crate::privacy::mask;
-use crate::report::csv;
-use crate::report::text::{counted, number, plain};
+use crate::crawl::audit::expect::{Expect, NOINDEX, TargetPattern};
+use crate::crawl::fetch::list::List;
+use crate::crawl::fetch::{FetchOptions, RemoteSite};
+use crate::engine::input::decode;
+use crate::engine::policy::{LiteralRow, Policy};
+use crate::engine::privacy::mask;
+use crate::engine::url::host::www_twin;
+use crate::monitor::report::csv;
+use crate::monitor::report::text::{counted, number, plain};
 
 #[derive(Serialize)]
 struct Row<'a> {

@@ -10,8 +10,8 @@ use url::Url;
 
 use super::output::Output;
 use super::saved::Saved;
-use crate::page::{Audit, Audited};
-use crate::policy::Policy;
+use crate::engine::page::{Audit, Audited};
+use crate::engine::policy::Policy;
 
 const EXTENSIONS: [&str; 2] = ["html", "htm"];
 

@@ -11,14 +11,14 @@ use super::output::Output;
 use super::sites::Sites;
 use crate::cli::exit::tell;
 use crate::cli::request::{self, RequestArgs};
-use crate::crawl::{self, Listener, Options, Seed};
-use crate::fetch::RemoteSite;
-use crate::fetch::list::{self, List};
-use crate::fetch::sitemap::{self, Sitemap};
-use crate::input::{self, decode};
-use crate::page::Audited;
-use crate::privacy::mask;
-use crate::report::text::plain;
+use crate::crawl::audit::{Listener, Options, Seed, audit};
+use crate::crawl::fetch::RemoteSite;
+use crate::crawl::fetch::list::{self, List};
+use crate::crawl::fetch::sitemap::{self, Sitemap};
+use crate::engine::input::{self, decode};
+use crate::engine::page::Audited;
+use crate::engine::privacy::mask;
+use crate::monitor::report::text::plain;
 
 /// How much of a file is looked at to tell a list from a page.
 const SNIFFED_BYTES: u64 = 8 << 10;
@@ -184,7 +184,7 @@ impl<'a> Live<'a> {
         let mut printer = Printer { output, bar: progress_bar() };
         let outcome = request::block_on(async {
             for (site, seeds) in self.sites {
-                crawl::audit(&site, seeds, options, &mut printer).await?;
+                audit(&site, seeds, options, &mut printer).await?;
             }
             io::Result::Ok(())
         });

@@ -21,9 +21,9 @@ use self::sites::Sites;
 use super::args::{FailOn, load};
 use super::exit::Exit;
 use crate::config::{Config, Purpose};
-use crate::crawl::expect::TargetPattern;
-use crate::fetch::list;
-use crate::policy::Policy;
+use crate::crawl::audit::expect::TargetPattern;
+use crate::crawl::fetch::list;
+use crate::engine::policy::Policy;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -104,6 +104,6 @@ fn policy_for<'a>(config: &'a Config, url: Option<&Url>) -> anyhow::Result<&'a P
 }
 
 fn web_address(text: &str) -> Result<Url, String> {
-    let url = crate::normalize::parse(text.trim()).map_err(|error| error.to_string())?;
+    let url = crate::engine::url::parse(text.trim()).map_err(|error| error.to_string())?;
     matches!(url.scheme(), "http" | "https").then_some(url).ok_or("not an http or https URL".into())
 }

@@ -12,12 +12,12 @@ use super::diagnostic;
 use crate::cli::args::FailOn;
 use crate::cli::exit::{Exit, tell};
 use crate::config::Ignores;
-use crate::finding::{Blame, Finding, PageReport, Severity};
-use crate::page::{Audited, ClosedBy, Metadata, Place};
-use crate::report::csv;
-use crate::report::html::write_crawl;
-use crate::report::text::{counted, number, plain};
-use crate::store::Crawled;
+use crate::engine::finding::{Blame, Finding, PageReport, Severity};
+use crate::engine::page::{Audited, ClosedBy, Metadata, Place};
+use crate::monitor::report::csv;
+use crate::monitor::report::html::write_crawl;
+use crate::monitor::report::text::{counted, number, plain};
+use crate::monitor::store::Crawled;
 
 const CSV_COLUMNS: [&str; 8] =
     ["page", "rule", "severity", "message", "line", "column", "culprit", "repaired"];

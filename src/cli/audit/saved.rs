@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use anyhow::ensure;
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::html::{Scope, Tracker};
-use crate::splice::{Edit, Splice};
+use crate::engine::markup::html::{Scope, Tracker};
+use crate::engine::markup::splice::{Edit, Splice};
 
 const MAX_FILE: usize = 64 << 20;
 /// The charsets in which markup is not ASCII.

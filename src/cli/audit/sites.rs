@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::config::{Config, Origin, SiteConfig};
-use crate::fetch::{FetchError, FetchOptions, RemoteSite};
+use crate::crawl::fetch::{FetchError, FetchOptions, RemoteSite};
 
 #[derive(Clone, Copy)]
 pub(super) struct Sites<'a> {

@@ -11,8 +11,8 @@ use http::header::{HOST, REFERER};
 use http_body_util::BodyExt;
 
 use super::exit::Exit;
-use crate::client::{Client, Timeouts};
 use crate::config::{self, Listen, Origin, Purpose};
+use crate::proxy::client::{Client, Timeouts};
 use crate::server;
 
 const POLICY: &str = r#"

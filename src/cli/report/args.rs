@@ -6,9 +6,9 @@ use clap::ValueEnum;
 
 use crate::cli::args::FailOn;
 use crate::config::RuleName;
-use crate::finding::{RuleId, Severity};
-use crate::report::Span;
-use crate::store::agent_named;
+use crate::engine::finding::{RuleId, Severity};
+use crate::monitor::report::Span;
+use crate::monitor::store::agent_named;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

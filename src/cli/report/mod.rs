@@ -13,8 +13,8 @@ pub(super) use self::args::Args;
 use self::args::Format;
 use super::exit::Exit;
 use crate::config::{Config, Purpose};
-use crate::report::{ReportError, choose_sites};
-use crate::store::{Filter, Reader, Settings, State};
+use crate::monitor::report::{ReportError, choose_sites};
+use crate::monitor::store::{Filter, Reader, Settings, State};
 
 const DEFAULT_CONFIG: &str = "canonry.toml";
 const DEFAULT_DATABASE: &str = "canonry.db";

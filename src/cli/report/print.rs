@@ -3,13 +3,15 @@
 use std::io::Write;
 
 use super::args::{Args, Format};
-use crate::finding::Severity;
-use crate::report::html::{self, Contents};
-use crate::report::records::{
+use crate::engine::finding::Severity;
+use crate::monitor::report::html::{self, Contents};
+use crate::monitor::report::records::{
     self, Encoding, INCIDENT_COLUMNS, NOT_FOUND_COLUMNS, REDIRECT_COLUMNS,
 };
-use crate::report::{Depth, Missing, Redirects, ReportError, Summary, map, table, worst_open};
-use crate::store::{Filter, Incident, Reader, Settings, StoreError, Timestamp};
+use crate::monitor::report::{
+    Depth, Missing, Redirects, ReportError, Summary, map, table, worst_open,
+};
+use crate::monitor::store::{Filter, Incident, Reader, Settings, StoreError, Timestamp};
 
 /// The severity of the worst open finding that was listed.
 type Printed = Result<Option<Severity>, ReportError>;

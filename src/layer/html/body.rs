@@ -8,7 +8,7 @@ use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 
 use super::settings::Settings;
-use crate::page::{Next, Pipeline, strip_digests};
+use crate::engine::page::{Next, Pipeline, strip_digests};
 
 /// How many chunks in a row may yield no output before the task yields to others.
 const MAX_SILENT_CHUNKS: usize = 64;

@@ -11,7 +11,7 @@ use pin_project_lite::pin_project;
 
 use super::body::{BoxError, HtmlBody, Piped};
 use super::settings::{Settings, Sleep};
-use crate::page::PageRequest;
+use crate::engine::page::PageRequest;
 
 pin_project! {
     /// The future of an [`HtmlService`](crate::HtmlService). Where a page may need an edit it also

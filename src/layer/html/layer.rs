@@ -5,10 +5,10 @@ use tower_layer::Layer;
 
 use super::service::HtmlService;
 use super::settings::{Settings, Sleep};
-use crate::budget::{self, Budget};
+use crate::engine::budget::{self, Budget};
+use crate::engine::page::Clock;
+use crate::engine::policy::Policy;
 use crate::layer::sink::FindingSink;
-use crate::page::Clock;
-use crate::policy::Policy;
 
 /// Checks the canonical tag of each page that a service returns, and adds or repairs it where the
 /// policy's `html.mode` says so. It also checks sitemaps and robots.txt, and rewrites the URLs that

@@ -9,8 +9,8 @@ use tower_service::Service;
 use super::body::{BoxError, HtmlBody};
 use super::future::HtmlFuture;
 use super::settings::Settings;
+use crate::engine::page::PageRequest;
 use crate::layer::marks::{OtherSite, RawPage};
-use crate::page::PageRequest;
 
 /// The service that [`HtmlLayer`](crate::HtmlLayer) makes. It fails only when, and as, the inner service does.
 ///

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::task::Context;
 use std::time::Duration;
 
-use crate::budget::Budget;
+use crate::engine::budget::Budget;
+use crate::engine::page::{Clock, LateRivals};
+use crate::engine::policy::Policy;
 use crate::layer::sink::FindingSink;
-use crate::page::{Clock, LateRivals};
-use crate::policy::Policy;
 
 pub(super) type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
 

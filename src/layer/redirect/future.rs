@@ -5,7 +5,7 @@ use http::header::{CACHE_CONTROL, LOCATION, STRICT_TRANSPORT_SECURITY, VARY};
 use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
 
 use super::body::RedirectBody;
-use crate::policy::{Fallback, Located, Policy, Reason, Target, Verdict, with_fragment};
+use crate::engine::policy::{Fallback, Located, Policy, Reason, Target, Verdict, with_fragment};
 
 /// The request that was passed on.
 pub(super) struct Asked {

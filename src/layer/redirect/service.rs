@@ -7,9 +7,9 @@ use tower_service::Service;
 
 use super::body::RedirectBody;
 use super::future::{Asked, RedirectFuture};
+use crate::engine::policy::{Policy, Target, Verdict};
 use crate::layer::OtherSite;
 use crate::layer::scheme::{self, SchemeSource};
-use crate::policy::{Policy, Target, Verdict};
 
 /// Answers each variant of a URL with one redirect to its canonical form, refuses other hosts, and
 /// puts the inner service's own `Location` headers through the policy.
@@ -170,7 +170,7 @@ mod tests {
     use tower::ServiceExt;
 
     use super::*;
-    use crate::policy::{MapRow, When};
+    use crate::engine::policy::{MapRow, When};
 
     #[tokio::test]
     async fn a_row_for_missing_pages_replaces_only_a_404_to_a_navigation() {

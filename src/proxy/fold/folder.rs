@@ -8,8 +8,8 @@ use super::give_up::GiveUp;
 use super::lookup::{Lookup, may_ask};
 use super::memo::Memo;
 use super::visitor::Visitor;
-use crate::normalize::query;
-use crate::policy::{Target, is_tracker, with_fragment};
+use crate::engine::policy::{Target, is_tracker, with_fragment};
+use crate::engine::url::query;
 use crate::proxy::forward::Forward;
 
 pub(super) struct Folder {

@@ -10,9 +10,9 @@ use super::folder::Folder;
 use super::give_up::GiveUp;
 use super::missing::{Missed, fallback, join};
 use super::visitor::Visitor;
+use crate::engine::policy::{Fallback, Policy, Reason, Target, Verdict};
 use crate::layer::scheme::{self, forwarded_https};
 use crate::layer::{RedirectBody, RedirectService};
-use crate::policy::{Fallback, Policy, Reason, Target, Verdict};
 use crate::proxy::forward::Forward;
 
 /// How many missing pages in a row are asked about for one visitor.

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use crate::policy::{Fallback, Policy, Target, Verdict, with_fragment};
+use crate::engine::policy::{Fallback, Policy, Target, Verdict, with_fragment};
 
 /// On a response that stands in for the origin's 404 or 410, or would outside a dry run.
 #[derive(Clone, Debug)]

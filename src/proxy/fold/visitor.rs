@@ -3,7 +3,7 @@
 use http::header::{ACCEPT, ACCEPT_LANGUAGE, COOKIE, USER_AGENT};
 use http::{HeaderMap, HeaderName};
 
-use crate::policy::Policy;
+use crate::engine::policy::Policy;
 use crate::proxy::headers::{cookie_name, cookie_pairs};
 
 /// The fields by which an origin chooses a language or a mobile page. No other is sent, since an

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::stream::{ClientStream, LINGER};
 use super::watchdog::{Watchdog, drain_limit};
-use crate::client::{LazyTimer, read_size};
+use crate::proxy::client::{LazyTimer, read_size};
 use crate::server::activity::Phase;
 use crate::server::connection::{Connection, InFlight};
 use crate::server::stack;

@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::server::TlsStream;
 
 use super::request_line;
-use crate::client::read_size;
+use crate::proxy::client::read_size;
 use crate::server::connection::Connection;
 
 /// How long a closing connection keeps reading what the client still sends.

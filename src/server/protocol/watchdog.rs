@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::client::LazyTimer;
+use crate::proxy::client::LazyTimer;
 use crate::server::activity::Phase;
 use crate::server::connection::Connection;
 

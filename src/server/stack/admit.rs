@@ -106,7 +106,8 @@ fn is_forgeable(name: &str, is_trusted: bool) -> bool {
         name.len() >= prefix.len() && name.bytes().zip(prefix.bytes()).all(same)
     };
     let is_forwarded = || starts_with("x-forwarded-") || starts_with("x-real-ip");
-    starts_with(crate::blame::HEADER) || ((!is_trusted || name.contains('_')) && is_forwarded())
+    starts_with(crate::monitor::blame::HEADER)
+        || ((!is_trusted || name.contains('_')) && is_forwarded())
 }
 
 #[cfg(test)]

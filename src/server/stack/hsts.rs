@@ -3,7 +3,7 @@
 use http::Response;
 use http::header::STRICT_TRANSPORT_SECURITY;
 
-use crate::policy::{Policy, Verdict};
+use crate::engine::policy::{Policy, Verdict};
 
 /// `policy` is looked up only for an error.
 pub(super) fn add_to_error<'p, B>(

@@ -3,7 +3,7 @@
 use http::header::CONNECTION;
 use http::{HeaderValue, Response, StatusCode};
 
-use crate::policy::Verdict;
+use crate::engine::policy::Verdict;
 
 /// `must_close` is true while the server drains, and if the request was not read to its end.
 pub(super) fn announce_close<B>(response: &mut Response<B>, verdict: &Verdict, must_close: bool) {

@@ -26,8 +26,8 @@ use super::connection::{Connection, InFlight};
 use super::observe::{Exchange, Observed, begin_sending};
 use super::request_body::RequestBody;
 use super::request_info::RequestInfo;
-use crate::client::{UploadFinished, is_event_stream, yield_now};
-use crate::policy::{Target, Verdict};
+use crate::engine::policy::{Target, Verdict};
+use crate::proxy::client::{UploadFinished, is_event_stream, yield_now};
 use crate::proxy::{self, SiteBody, Sites};
 
 /// An HTTP/1 response up to this size waits for other ready tasks, so that their writes go out together.

@@ -5,8 +5,8 @@
 use http::header::RETRY_AFTER;
 use http::{HeaderValue, Response, StatusCode};
 
-use crate::client::ClientError;
 use crate::proxy::SiteBody;
+use crate::proxy::client::ClientError;
 
 pub(super) fn response_for(error: &ClientError) -> Response<SiteBody> {
     let (status, summary) = match error {

@@ -6,10 +6,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::coding::tests::{CODINGS, compress, decompress};
-use crate::html::tests::documents::{chunk_sizes, chunks, seeded, soup, untidy};
-use crate::html::tests::oracle::Verdict;
-use crate::html::{Scope, Tracker};
+use crate::engine::markup::coding::tests::{CODINGS, compress, decompress};
+use crate::engine::markup::html::tests::documents::{chunk_sizes, chunks, seeded, soup, untidy};
+use crate::engine::markup::html::tests::oracle::Verdict;
+use crate::engine::markup::html::{Scope, Tracker};
 use crate::layer::OtherSite;
 
 /// The source without anything that an edit may add, move or rewrite.

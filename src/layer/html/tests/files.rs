@@ -1,9 +1,9 @@
 //! Rewriting, and the sitemaps, feeds and robots.txt that pass through.
 
 use super::*;
-use crate::coding::Coding;
-use crate::coding::tests::{CODINGS, compress, compress_parts, decompress};
-use crate::finding::{Resource, Severity};
+use crate::engine::finding::{Resource, Severity};
+use crate::engine::markup::coding::Coding;
+use crate::engine::markup::coding::tests::{CODINGS, compress, compress_parts, decompress};
 
 const ALL: &str = "html.rewrite = ['meta', 'links', 'assets', 'sitemaps', 'feeds']\n";
 const OLD: &str = "http://example.test/b";

@@ -1,8 +1,8 @@
 //! HTTP around an edit.
 
 use super::*;
-use crate::coding::Coding;
-use crate::coding::tests::{compress, decompress};
+use crate::engine::markup::coding::Coding;
+use crate::engine::markup::coding::tests::{compress, decompress};
 
 const MONDAY: &str = "Mon, 01 Jan 2024 00:00:00 GMT";
 const TUESDAY: &str = "Tue, 02 Jan 2024 00:00:00 GMT";

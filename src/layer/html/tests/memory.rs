@@ -1,9 +1,9 @@
 //! The memory budget, and taking turns.
 
 use super::*;
-use crate::budget::Budget;
-use crate::coding::Coding;
-use crate::coding::tests::{CODINGS, compress, decompress};
+use crate::engine::budget::Budget;
+use crate::engine::markup::coding::Coding;
+use crate::engine::markup::coding::tests::{CODINGS, compress, decompress};
 
 fn within(budget: &Arc<Budget>, mode: &str, more: &str) -> Proxy {
     let proxy = Proxy::new(mode, more);

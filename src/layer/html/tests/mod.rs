@@ -22,8 +22,8 @@ use tower_service::Service;
 
 use super::body::BoxError;
 use super::{HtmlBody, HtmlLayer};
-use crate::finding::PageReport;
-use crate::policy::{MapRow, Policy};
+use crate::engine::finding::PageReport;
+use crate::engine::policy::{MapRow, Policy};
 
 const SITE: &str = r#"
 site.url = "https://www.example.test"

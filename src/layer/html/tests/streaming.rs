@@ -1,8 +1,8 @@
 //! Holding, stalls, broken bodies and limits.
 
 use super::*;
-use crate::coding::Coding;
-use crate::coding::tests::{CODINGS, compress, compress_parts, decompress, prose};
+use crate::engine::markup::coding::Coding;
+use crate::engine::markup::coding::tests::{CODINGS, compress, compress_parts, decompress, prose};
 
 const OPEN_HEAD: &str = "<!DOCTYPE html><head><title>t</title>";
 

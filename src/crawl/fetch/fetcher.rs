@@ -1,0 +1,245 @@
+//! Polite GET requests, to a site's public address or through the proxy's layers.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{self, HeaderMap, HeaderValue};
+use http::request::Parts;
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use humantime::format_duration;
+use tokio::time::{Instant, sleep_until, timeout};
+use url::Url;
+
+use crate::config::Origin;
+use crate::engine::markup::coding::{self, Coding};
+use crate::engine::policy::values::{Address, BaseUrl};
+use crate::engine::url::percent::push_ascii;
+use crate::layer::RawPage;
+use crate::proxy::client::{BoxBody, Client, ClientError, Timeouts};
+use crate::proxy::headers::own_request;
+use crate::proxy::{GiveUp, SiteService};
+
+/// The name by which robots.txt can address the crawler.
+pub(crate) const AGENT: &str = "canonry";
+
+const RETRIES: u32 = 2;
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+
+/// How requests are made.
+#[derive(Clone)]
+pub(crate) struct FetchOptions {
+    /// For a response's head, and again for its body.
+    pub(crate) timeout: Duration,
+    /// The least time between the starts of two requests.
+    pub(crate) delay: Duration,
+    /// Sent with every request, in place of any default of the same name.
+    pub(crate) headers: HeaderMap,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FetchError {
+    #[error(transparent)]
+    Client(#[from] ClientError),
+    #[error("the response took longer than {}", format_duration(*.0))]
+    Slow(Duration),
+    #[error("the response is larger than {} MiB", .0 >> 20)]
+    Large(usize),
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl FetchError {
+    /// Whether no request to this server could have fared better.
+    pub(crate) fn is_unreachable(&self) -> bool {
+        use ClientError::{Connect, ConnectTimeout, Tls};
+        matches!(self, Self::Client(Connect { .. } | ConnectTimeout { .. } | Tls { .. }))
+    }
+}
+
+pub(crate) fn unusable(cause: impl ToString) -> FetchError {
+    FetchError::Unusable(cause.to_string())
+}
+
+pub(crate) struct Fetcher {
+    options: FetchOptions,
+    /// Where every request goes, if not to its URL's own server.
+    service: Option<SiteService>,
+    servers: RefCell<HashMap<BaseUrl, Client>>,
+    delay: Cell<Duration>,
+    next_start: Cell<Instant>,
+}
+
+impl Fetcher {
+    pub(crate) fn new(options: &FetchOptions, service: Option<SiteService>) -> Self {
+        Self {
+            options: options.clone(),
+            service,
+            servers: RefCell::default(),
+            delay: Cell::new(options.delay),
+            next_start: Cell::new(Instant::now()),
+        }
+    }
+
+    pub(crate) fn slow_down_to(&self, delay: Duration) {
+        self.delay.set(self.delay.get().max(delay));
+    }
+
+    /// What a visitor gets at one URL, but for any edit to the page. No redirect is followed.
+    pub(crate) async fn get(&self, url: &Url) -> Result<Response<BoxBody>, FetchError> {
+        let Some(service) = &self.service else { return self.get_from_origin(url).await };
+        self.politely(url, async |mut head| {
+            head.extensions.insert(RawPage);
+            let (_, response) = service.call(Request::from_parts(head, String::new())).await;
+            Ok(response?.map(BodyExt::boxed_unsync))
+        })
+        .await
+    }
+
+    /// What the site's server answers before the policy has any say.
+    pub(crate) async fn get_from_origin(&self, url: &Url) -> Result<Response<BoxBody>, FetchError> {
+        self.politely(url, async |head| {
+            let response = match &self.service {
+                Some(service) => service.ask_origin(head).await,
+                None => {
+                    self.client(url)?
+                        .send(&head, None, Timeouts::uniform(self.options.timeout))
+                        .await
+                }
+            };
+            Ok(response?.map(|body| body.map_err(Into::into).boxed_unsync()))
+        })
+        .await
+    }
+
+    /// Where the proxy's fold takes a visitor from `url`, or why it cannot.
+    pub(crate) async fn try_fold(&self, url: &Url) -> Result<Option<String>, GiveUp> {
+        let (Some(service), Ok(head)) = (&self.service, self.head(url)) else { return Ok(None) };
+        service.try_fold(url.as_str(), &head.headers).await
+    }
+
+    /// Keeps to the delay between requests, and gives a server the pause that it asks for.
+    async fn politely(
+        &self,
+        url: &Url,
+        send: impl AsyncFn(Parts) -> Result<Response<BoxBody>, FetchError>,
+    ) -> Result<Response<BoxBody>, FetchError> {
+        let (head, limit) = (self.head(url)?, self.options.timeout);
+        let mut retries = 0;
+        loop {
+            let start = self.next_start.get().max(Instant::now());
+            self.next_start.set(start + self.delay.get());
+            if start > Instant::now() {
+                sleep_until(start).await;
+            }
+            let response =
+                timeout(limit, send(head.clone())).await.unwrap_or(Err(FetchError::Slow(limit)))?;
+            match back_off(&response).filter(|_| retries < RETRIES) {
+                Some(pause) => {
+                    self.next_start.set(self.next_start.get().max(Instant::now() + pause))
+                }
+                None => return Ok(response),
+            }
+            retries += 1;
+        }
+    }
+
+    /// Hands `take` each part of a body until it returns false, within `limit` bytes.
+    pub(crate) async fn read(
+        &self,
+        mut body: BoxBody,
+        limit: usize,
+        mut take: impl FnMut(&[u8]) -> bool,
+    ) -> Result<(), FetchError> {
+        let reading = async {
+            let mut room = limit;
+            while let Some(frame) = body.frame().await {
+                let part = frame.map_err(unusable)?.into_data().unwrap_or_default();
+                room = room.checked_sub(part.len()).ok_or(FetchError::Large(limit))?;
+                if !take(&part) {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        let limit = self.options.timeout;
+        timeout(limit, reading).await.unwrap_or(Err(FetchError::Slow(limit)))
+    }
+
+    /// The whole response, decoded, within `limit` bytes.
+    pub(crate) async fn collect(
+        &self,
+        response: Response<BoxBody>,
+        limit: usize,
+    ) -> Result<Response<Bytes>, FetchError> {
+        let (mut head, body) = response.into_parts();
+        let mut raw = Vec::new();
+        let gather = |part: &[u8]| {
+            raw.extend_from_slice(part);
+            true
+        };
+        self.read(body, limit, gather).await?;
+        let decoded = match Coding::of(&head.headers) {
+            _ if raw.is_empty() => raw,
+            Some(coding) => coding::decode_all(coding, &raw, limit).map_err(unusable)?,
+            None => return Err(unusable("the response has an unknown Content-Encoding")),
+        };
+        head.headers.remove(header::CONTENT_ENCODING);
+        Ok(Response::from_parts(head, decoded.into()))
+    }
+
+    fn client(&self, url: &Url) -> Result<Client, FetchError> {
+        let server: BaseUrl = url.origin().ascii_serialization().parse().map_err(unusable)?;
+        let mut servers = self.servers.borrow_mut();
+        if let Some(client) = servers.get(&server) {
+            return Ok(client.clone());
+        }
+        let client = Client::new(&Origin::at(Address::Tcp(server.clone())))?;
+        Ok(servers.entry(server).or_insert(client).clone())
+    }
+
+    fn head(&self, url: &Url) -> Result<Parts, FetchError> {
+        let (mut head, ()) = own_request(Method::GET, url.as_str()).map_err(unusable)?.into_parts();
+        if self.service.is_none() {
+            // Only an origin is told of a proxy.
+            head.headers = head
+                .headers
+                .remove(header::HOST)
+                .map(|host| (header::HOST, host))
+                .into_iter()
+                .collect();
+        }
+        let fields = [
+            (header::USER_AGENT, concat!("canonry/", env!("CARGO_PKG_VERSION"))),
+            (header::ACCEPT, "text/html,*/*;q=0.8"),
+            (header::ACCEPT_ENCODING, coding::ACCEPTED),
+        ];
+        head.headers.extend(fields.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        head.headers.extend(self.options.headers.clone());
+        Ok(head)
+    }
+}
+
+/// How long the server wants to be left alone, if it says that it is busy.
+fn back_off<B>(response: &Response<B>) -> Option<Duration> {
+    let asked = crate::proxy::client::retry_after(response.headers());
+    let pause = match response.status() {
+        StatusCode::TOO_MANY_REQUESTS => Some(asked.unwrap_or(Duration::from_secs(2))),
+        StatusCode::SERVICE_UNAVAILABLE => asked,
+        _ => None,
+    };
+    pause.map(|pause| pause.min(LONGEST_BACK_OFF))
+}
+
+/// Where a response to `url` redirects, without the fragment.
+pub(crate) fn location<B>(url: &Url, response: &Response<B>) -> Option<Url> {
+    let redirects = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
+    let value = response.headers().get(header::LOCATION).filter(|_| redirects);
+    let mut reference = String::new();
+    push_ascii(&mut reference, value?.as_bytes().trim_ascii());
+    let mut to = url.join(&reference).ok()?;
+    to.set_fragment(None);
+    Some(to)
+}

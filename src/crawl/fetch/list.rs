@@ -1,0 +1,212 @@
+//! Lists of URLs: one a line, or a column of a table that some tool exported.
+
+use url::Url;
+
+const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
+/// Headings of the column that holds the page itself, the surest first.
+const HEADINGS: [&str; 12] = [
+    "url",
+    "address",
+    "page",
+    "page url",
+    "top pages",
+    "landing page",
+    "loc",
+    "urls",
+    "pages",
+    "page path",
+    "permalink",
+    "link",
+];
+/// How many rows are looked at to find the table's shape.
+const SAMPLE_ROWS: usize = 200;
+
+/// One entry of a list.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub(crate) line: u64,
+    pub(crate) url: Result<Url, String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct List {
+    pub(crate) entries: Vec<Entry>,
+    /// The heading of the column that was taken, if it was a guess among several with URLs.
+    pub(crate) guessed: Option<String>,
+}
+
+pub(crate) fn is_url(text: &str) -> bool {
+    let starts_with =
+        |scheme: &str| text.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
+    starts_with("http://") || starts_with("https://")
+}
+
+/// Reads one http or https URL, dropping its fragment.
+pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
+    if !is_url(text) {
+        return Err("it does not start with http:// or https://".into());
+    }
+    if text.contains('\u{FFFD}') {
+        return Err("it is not UTF-8; save the file as UTF-8".into());
+    }
+    if text.contains(['\t', '\n']) || text.split(' ').skip(1).any(is_url) {
+        return Err("it holds more than one URL or field; give one URL a line".into());
+    }
+    let mut url = crate::engine::url::parse(text).map_err(|cause| cause.to_string())?;
+    if url.authority().contains('@') {
+        return Err("it has a user name; send credentials with --header 'Authorization: …'".into());
+    }
+    url.set_fragment(None);
+    Ok(url)
+}
+
+struct Row {
+    line: u64,
+    cells: Vec<String>,
+}
+
+impl List {
+    /// `is_table` says that the file is named as a CSV file. With a `base`, paths count as URLs.
+    pub(crate) fn parse(text: &str, is_table: bool, base: Option<&str>) -> Self {
+        let is_entry = |cell: &str| is_url(cell) || (base.is_some() && cell.starts_with('/'));
+        let delimiter = delimiter(text, is_table, &is_entry);
+        let rows: Vec<_> = delimiter.map_or_else(|| lines(text), |it| rows(text, it).collect());
+        let Some(first) = rows.iter().position(|row| row.cells.iter().any(|it| is_entry(it)))
+        else {
+            return Self::default();
+        };
+        let header = rows[..first].iter().rposition(|row| row.rank().is_some());
+        let header = header.or(first.checked_sub(1).filter(|_| is_table || delimiter.is_some()));
+        let body = &rows[header.map_or(0, |at| at + 1)..];
+        let header = header.map(|at| &rows[at]);
+
+        let sample = &rows[first..rows.len().min(first + SAMPLE_ROWS)];
+        let width = sample.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let has_urls = |&column: &usize| sample.iter().any(|row| is_entry(row.cell(column)));
+        let columns: Vec<_> = (0..width).filter(has_urls).collect();
+        let rank = |column: usize| header.and_then(|row| rank(row.cell(column)));
+        let best = columns.iter().copied().min_by_key(|&it| rank(it).unwrap_or(usize::MAX));
+        let column = best.unwrap_or(0);
+        let heading = header.map(|row| row.cell(column));
+
+        let cells = body.iter().map(|row| (row.line, row.cell(column)));
+        // Exports that were joined repeat their header.
+        let entries = cells.filter(|&(_, cell)| !cell.is_empty() && Some(cell) != heading);
+        let entries = entries.map(|(line, cell)| match base {
+            Some(base) if cell.starts_with('/') => {
+                Entry { line, url: parse_url(&[base, cell].concat()) }
+            }
+            _ => Entry { line, url: parse_url(cell) },
+        });
+        let guessed = (columns.len() > 1 && rank(column).is_none())
+            .then(|| heading.map_or_else(|| (column + 1).to_string(), str::to_owned));
+        Self { entries: entries.collect(), guessed }
+    }
+}
+
+impl Row {
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+
+    fn rank(&self) -> Option<usize> {
+        self.cells.iter().filter_map(|cell| rank(cell)).min()
+    }
+}
+
+fn rank(heading: &str) -> Option<usize> {
+    let heading = heading.to_lowercase().replace(['_', '-'], " ");
+    HEADINGS.iter().position(|known| *known == heading)
+}
+
+fn clean(cell: &str) -> String {
+    crate::engine::input::cell(cell).to_owned()
+}
+
+fn lines(text: &str) -> Vec<Row> {
+    let rows = (1..).zip(text.lines()).map(|(line, cell)| Row { line, cells: vec![clean(cell)] });
+    rows.filter(is_content).collect()
+}
+
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    // Reading text with rows of any length cannot fail.
+    let records = builder.from_reader(text.as_bytes()).into_records().flatten();
+    let rows = records.map(|record| {
+        // A record's position is that of any blank lines before it.
+        let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte()));
+        let rest = text.as_bytes().get(byte as usize..).unwrap_or_default();
+        let blank = rest.iter().take_while(|&&byte| byte == b'\n').count();
+        Row { line: line + blank as u64, cells: record.iter().map(clean).collect() }
+    });
+    rows.filter(is_content)
+}
+
+fn is_content(row: &Row) -> bool {
+    let is_comment = row.cell(0).starts_with('#') && (row.cells.len() == 1 || row.cell(0) != "#");
+    !is_comment && row.cells.iter().any(|cell| !cell.is_empty())
+}
+
+/// `None` for one URL a line. URLs may hold commas themselves, so a delimiter counts only if a
+/// header has it too, or if it splits every row alike where no plain list would.
+fn delimiter(text: &str, is_table: bool, is_entry: &impl Fn(&str) -> bool) -> Option<u8> {
+    let score = |delimiter: u8| {
+        let sample: Vec<_> = rows(text, delimiter).take(SAMPLE_ROWS).collect();
+        let has_entry = |row: &&Row| row.cells.iter().any(|cell| is_entry(cell));
+        let (before, body) = sample.split_at(sample.iter().position(|row| has_entry(&row))?);
+        let width = body.first()?.cells.len();
+        let alike = body.iter().filter(has_entry).all(|row| row.cells.len() == width);
+        let header = before.iter().rfind(|row| row.cells.len() > 1);
+        let is_named = header.is_some_and(|row| row.rank().is_some());
+        let fits = header.is_some_and(|row| row.cells.len() == width);
+        let is_no_plain_list = is_table || delimiter == b'\t' || !is_entry(body.first()?.cell(0));
+        let headless = before.is_empty() && width > 1 && alike && is_no_plain_list;
+        (is_named || fits || headless).then_some((is_named, fits, width))
+    };
+    let scored = DELIMITERS.into_iter().rev().filter_map(|it| Some((score(it)?, it)));
+    scored.max_by_key(|&(score, _)| score).map(|(_, delimiter)| delimiter)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, is_table: bool) -> Vec<String> {
+        let text = text.replace('@', "https://a.test");
+        let entries = List::parse(&text, is_table, Some("https://a.test")).entries.into_iter();
+        let show =
+            |it: Entry| it.url.map_or(format!("line {}", it.line), |url| url.path().to_owned());
+        entries.map(show).collect()
+    }
+
+    #[test]
+    fn every_shape_of_list_gives_the_same_urls() {
+        let cases = [
+            ("plain", "# my pages\n@/a,b\n\n  @/c,d#top  \n", false),
+            ("one column", "URL\n@/a,b\n\"@/c,d\"", true),
+            ("comma", "Title,Canonical,Address\n\"x, y\",@/z,\"@/a,b\"\n,,\nz,,\"@/c,d\"", true),
+            ("semicolon", "sep=;\nExport of May\n\nKlicks;Seite\n1,5;@/a,b\n2,5;@/c,d", true),
+            ("tabs without a header", "@/a,b\t200\n@/c,d\t200", false),
+            ("paths", "# Analytics\nPage path|Views\n/a,b|3\nPage path|Views\n/c,d|4", false),
+            ("numbered", "#;url\n1;@/a,b\n2;@/c,d", true),
+        ];
+        for (name, text, is_table) in cases {
+            assert_eq!(read(text, is_table), ["/a,b", "/c,d"], "{name}");
+        }
+        assert_eq!(read("@/a,200\n@/b,404", true), ["/a", "/b"]);
+    }
+
+    #[test]
+    fn a_bad_entry_is_named_by_its_line() {
+        assert_eq!(read("a.test/x\n@/a\nhttp://[\n", false), ["line 1", "/a", "line 3"]);
+        assert_eq!(read("url,n\n@/a,1\n\n\nnope,2", true), ["/a", "line 5"]);
+        assert!(parse_url("https://me:secret@a.test/").is_err_and(|it| !it.contains("secret")));
+    }
+
+    #[test]
+    fn a_guess_between_columns_is_made_known() {
+        let text = "From,To\nhttps://a.test/1,https://a.test/2";
+        assert_eq!(List::parse(text, true, None).guessed.as_deref(), Some("From"));
+    }
+}

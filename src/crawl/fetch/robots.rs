@@ -1,0 +1,38 @@
+//! Fetches robots.txt.
+
+use super::fetcher::{AGENT, FetchError, unusable};
+use super::site::RemoteSite;
+use crate::engine::finding::PageReport;
+use crate::engine::input::decode;
+pub(crate) use crate::engine::markup::robots::Robots;
+use crate::engine::page::robots_report;
+
+const MAX_FETCHED_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(crate) struct RobotsFile {
+    /// What it asks of canonry.
+    pub(crate) rules: Robots,
+    /// Whether it shuts search engines out.
+    pub(crate) report: PageReport,
+}
+
+impl RobotsFile {
+    /// A missing file allows everything. One that cannot be read is an error, as the RFC has it.
+    pub(crate) async fn fetch(site: &RemoteSite) -> Result<Self, FetchError> {
+        let url = site.home().join("/robots.txt").map_err(unusable)?;
+        let response = site.download(&url, MAX_FETCHED_BYTES).await?;
+        let response =
+            response.ok_or_else(|| unusable("it redirects in a circle or to another site"))?;
+        match response.status() {
+            status if status.is_success() => {
+                let text = decode(response.body());
+                Ok(Self { rules: Robots::parse(&text, AGENT), report: robots_report(&url, &text) })
+            }
+            status if status.is_server_error() || status == 429 => {
+                Err(unusable(format_args!("it answers {status}")))
+            }
+            _ => Ok(Self::default()),
+        }
+    }
+}

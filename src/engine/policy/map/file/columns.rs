@@ -1,0 +1,215 @@
+//! Finds a table's separator, header and columns from its first rows.
+
+use http::StatusCode;
+
+use super::records::Records;
+use crate::engine::policy::RowOptions;
+
+/// The first wins a tie.
+pub(super) const SEPARATORS: [u8; 5] = [b',', b'\t', b';', b'|', b' '];
+/// How much of a file is looked at to find its separator and columns.
+pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+pub(super) const SAMPLE_ROWS: usize = 200;
+/// Words in the headings, in a few languages.
+const FROM: &str = "from old source sources src origin original legacy previous request alt alte von \
+    quelle ancien ancienne antigua origen";
+const TO: &str =
+    "to new target destination dest final neu neue nach ziel nouveau nouvelle nueva destino";
+/// Headings that name a column only when no other does.
+const WEAK_FROM: &str = "url address path page";
+const WEAK_TO: &str = "redirect location";
+const STATUS: &str = "status code statuscode type http";
+
+#[derive(Debug)]
+pub(super) struct Columns {
+    pub(super) separator: u8,
+    /// Rows start after this line. Zero if there is neither title nor header.
+    pub(super) header_line: u32,
+    pub(super) from: usize,
+    pub(super) to: usize,
+    pub(super) status: Option<usize>,
+    /// The columns of [`RowOptions::HEADINGS`].
+    pub(super) options: [Option<usize>; 3],
+    from_heading: Option<String>,
+}
+
+struct Row {
+    line: u32,
+    cells: Vec<String>,
+}
+
+impl Row {
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+
+    fn has_url(&self) -> bool {
+        self.cells.iter().any(|cell| is_url(cell))
+    }
+
+    /// A URL with another, or with a status.
+    fn is_complete(&self) -> bool {
+        let filled = self.cells.iter().filter(|cell| is_url(cell) || status(cell).is_some());
+        self.has_url() && filled.count() > 1
+    }
+
+    /// The columns whose heading has one of `words`.
+    fn headed(&self, words: &'static str) -> impl Iterator<Item = usize> + Clone {
+        let is_named = move |&column: &usize| {
+            let heading = self.cell(column).to_lowercase();
+            let heading = heading
+                .replace("url", " url ")
+                .replace("path", " path ")
+                .replace("redirect", " redirect ");
+            let mut own = heading.split(|letter: char| !letter.is_alphabetic());
+            !is_url(self.cell(column))
+                && own.any(|word| words.split(' ').any(|known| known == word))
+        };
+        (0..self.cells.len()).filter(is_named)
+    }
+
+    fn exactly(&self, heading: &str) -> Option<usize> {
+        self.cells.iter().position(|cell| cell.eq_ignore_ascii_case(heading))
+    }
+}
+
+pub(super) fn is_url(cell: &str) -> bool {
+    let starts_with =
+        |start: &str| cell.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
+    let has_bare_host = || {
+        cell.split_once('/')
+            .is_some_and(|(host, _)| host.contains('.') && !host.contains([' ', ',', ';']))
+    };
+    cell.starts_with(['/', '^'])
+        || starts_with("http://")
+        || starts_with("https://")
+        || has_bare_host()
+}
+
+/// Reads `301`, `301.0`, `3.01E+02`, `301 Moved Permanently` or `permanent`.
+pub(super) fn status(cell: &str) -> Option<StatusCode> {
+    let (code, rest) = cell.split_at_checked(3)?;
+    let is_filler = |letter: char| letter.is_alphabetic() || " -()!".contains(letter);
+    let is_plain = rest.is_empty() || (rest.starts_with([' ', '!']) && rest.chars().all(is_filler));
+    let as_number = || {
+        let number = cell.replace(',', ".").parse::<f64>().ok().filter(|it| it.fract() == 0.0)?;
+        StatusCode::from_u16(number as u16).ok()
+    };
+    let named = || match cell.to_ascii_lowercase().as_str() {
+        "permanent" => Some(StatusCode::MOVED_PERMANENTLY),
+        "temporary" | "temp" => Some(StatusCode::FOUND),
+        "gone" => Some(StatusCode::GONE),
+        _ => None,
+    };
+    code.parse().ok().filter(|_| is_plain).or_else(named).or_else(as_number)
+}
+
+impl Columns {
+    /// Takes the separator that gives a header, and else the most complete rows.
+    pub(super) fn find(start: &[u8]) -> Self {
+        let scored = SEPARATORS.map(|separator| {
+            let (mut records, mut rows) = (Records::new(start, separator), Vec::new());
+            while let Some(record) =
+                records.next().ok().flatten().filter(|_| rows.len() < SAMPLE_ROWS)
+            {
+                rows.push(Row {
+                    line: record.line,
+                    cells: record.cells().map(str::to_owned).collect(),
+                });
+            }
+            let (columns, is_named) = Self::of(&rows, separator);
+            let complete = rows.iter().filter(|row| row.is_complete()).count();
+            // The words of a title must not pass for a header.
+            ((is_named && separator != b' ', complete), columns)
+        });
+        let [first, others @ ..] = scored;
+        others.into_iter().fold(first, |best, next| if next.0 > best.0 { next } else { best }).1
+    }
+
+    pub(super) fn is_heading(&self, cell: &str) -> bool {
+        self.from_heading.as_ref().is_some_and(|heading| heading.eq_ignore_ascii_case(cell))
+    }
+
+    /// The columns, and whether a header names them.
+    fn of(rows: &[Row], separator: u8) -> (Self, bool) {
+        // A title may have a URL in it, but only one.
+        let is_title = |row: &Row| {
+            row.cells.iter().filter(|it| !it.is_empty()).count() == 1
+                && row.cells.concat().contains(' ')
+        };
+        let (above, body) = rows.split_at(
+            rows.iter().position(|row| row.has_url() && !is_title(row)).unwrap_or(rows.len()),
+        );
+        let urls = |column: usize| body.iter().filter(|row| is_url(row.cell(column))).count();
+        let mut named = above.iter().filter_map(|row| {
+            let best = |words, other: Option<usize>| {
+                let columns = row.headed(words).filter(|&it| Some(it) != other);
+                columns.min_by_key(|&it| urls(it) == 0)
+            };
+            let to = best(TO, None);
+            let from = best(FROM, to).or_else(|| best(WEAK_FROM, to.or(best(WEAK_TO, None))))?;
+            let to = to.or_else(|| best(WEAK_TO, Some(from)))?;
+            (body.is_empty() || urls(from) + urls(to) > 0).then_some((row, from, to))
+        });
+        // The header is nearest to the rows. Where no row has a URL, `old-page,new-page` is a faulty one.
+        let named = if body.is_empty() { named.next() } else { named.next_back() };
+        let width = body.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let (header, from, to) =
+            named.map(|(row, from, to)| (Some(row), from, to)).unwrap_or_else(|| {
+                let from = (0..width).find(|&it| urls(it) > 0).unwrap_or(0);
+                // A first column of paths that lack their slash is a fault to report, not a label.
+                let from = if from > 0
+                    && (from + 1..width).all(|it| urls(it) == 0)
+                    && !body.iter().any(Row::is_complete)
+                {
+                    from - 1
+                } else {
+                    from
+                };
+                (None, from, (from + 1..width).find(|&it| urls(it) > 0).unwrap_or(from + 1))
+            });
+        // Without any URL there is no telling a title from a faulty row, so all rows are read.
+        let last_above = header.or(above.last().filter(|_| !body.is_empty()));
+        let status = status_column(header, body, [from, to], width);
+        let options = RowOptions::HEADINGS.map(|name| header?.exactly(name));
+        let from_heading =
+            last_above.map(|row| row.cell(from).to_owned()).filter(|it| !it.is_empty());
+        let header_line = last_above.map_or(0, |row| row.line);
+        (Self { separator, header_line, from, to, status, options, from_heading }, header.is_some())
+    }
+}
+
+/// Such as `30l` or `3O2`.
+fn looks_like_status(cell: &str) -> bool {
+    cell.len() == 3 && cell.starts_with(['3', '4'])
+}
+
+fn status_column(
+    header: Option<&Row>,
+    body: &[Row],
+    [from, to]: [usize; 2],
+    width: usize,
+) -> Option<usize> {
+    let filled =
+        |column: usize| body.iter().map(move |row| row.cell(column)).filter(|it| !it.is_empty());
+    let holds_statuses = |&column: &usize| {
+        let is_usual = |cell: &&str| {
+            status(cell).is_some_and(|it| matches!(it.as_u16(), 301..=308 | 404 | 410))
+        };
+        column != from
+            && column != to
+            && filled(column).filter(is_usual).count() * 2 > filled(column).count()
+    };
+    let Some(header) = header else {
+        let is_number = |cell: &str| status(cell).is_some() || looks_like_status(cell);
+        return (0..width).find(holds_statuses).or(filled(to + 1).all(is_number).then_some(to + 1));
+    };
+    // "Old status" tells how a page answered, not how it should.
+    let named = header.headed(STATUS).filter(|&it| header.headed(FROM).all(|old| old != it));
+    (named.clone().find(holds_statuses))
+        .or_else(|| ["status", "status code", "code"].into_iter().find_map(|it| header.exactly(it)))
+        // A mistyped status is an error, which must not pass for a column of notes.
+        .or_else(|| named.clone().find(|&it| filled(it).all(looks_like_status)))
+        // A URL with an unquoted comma spills into the next column, where it is then noticed.
+        .or((header.cell(to + 1).is_empty() && to + 1 == header.cells.len()).then_some(to + 1))
+}

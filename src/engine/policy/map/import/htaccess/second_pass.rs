@@ -1,0 +1,60 @@
+//! After an internal rewrite, Apache runs the file's rules on the new path, and may redirect that.
+//! The map leaves such a request to the origin, so the rewrite has to be named.
+
+use std::collections::HashMap;
+
+use crate::engine::policy::map::import::index::{PathIndex, StartIndex};
+use crate::engine::policy::map::import::note::Note;
+use crate::engine::policy::map::import::rule::{Rule, Source, Stage};
+
+/// Apache's default for `LimitInternalRecursion`.
+const MAX_PASSES: usize = 10;
+
+pub(super) struct Rewrite {
+    pub(super) line: u32,
+    /// How the new path starts, and whether that is all of it.
+    pub(super) start: String,
+    pub(super) is_whole: bool,
+    /// Whether only mod_alias sees the new path.
+    pub(super) ends_rewriting: bool,
+}
+
+pub(super) fn notes(rewrites: &[Rewrite], rules: &[Rule]) -> Vec<Note> {
+    if rewrites.is_empty() {
+        return Vec::new();
+    }
+    let (paths, mut starts) = (PathIndex::new(rules), StartIndex::default());
+    rules.iter().enumerate().for_each(|(id, rule)| starts.insert(&rule.source, id));
+    // For each rewrite that may end in a redirect, the line that comes next.
+    let mut next_lines = HashMap::new();
+    for _ in 0..MAX_PASSES {
+        let known = next_lines.len();
+        for rewrite in rewrites {
+            let (start, to) = (rewrite.start.clone(), String::new());
+            let (result, candidates) = if rewrite.is_whole {
+                (Source::Page { path: start, to }, paths.candidates(&rewrite.start))
+            } else {
+                let result = Source::Folder { folder: start, to };
+                let candidates = starts.candidates(&result);
+                (result, candidates)
+            };
+            let leads_on = |rule: &&Rule| {
+                let may_redirect =
+                    rule.outcome.status().is_some() || next_lines.contains_key(&rule.line);
+                may_redirect
+                    && (!rewrite.ends_rewriting || rule.stage == Stage::Second)
+                    && rule.may_match(&result)
+            };
+            if let Some(rule) = candidates.iter().map(|&id| &rules[id]).find(leads_on) {
+                next_lines.entry(rewrite.line).or_insert(rule.line);
+            }
+        }
+        if next_lines.len() == known {
+            break;
+        }
+    }
+    let note = |(line, next)| {
+        Note::lost(line, format!("it rewrites the URL to one that line {next} may then redirect"))
+    };
+    next_lines.into_iter().map(note).collect()
+}

@@ -1,0 +1,39 @@
+//! The redirect map: rows that say where old URLs have moved.
+//!
+//! `row` and `options` read one row, and `build` collects them into the compact `table`. `pattern`
+//! holds the regular expressions, `index` narrows them down, and `simple` is their fast path.
+//! `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row to row
+//! and through the policy, `check` does so in advance to find loops, and `missing` does so after
+//! the origin has answered 404 or 410.
+
+mod build;
+mod check;
+#[cfg(any(feature = "cli", fuzzing))]
+pub(crate) mod file;
+mod fill;
+mod follow;
+#[cfg(any(feature = "cli", fuzzing))]
+pub(crate) mod import;
+mod index;
+mod lint;
+mod missing;
+mod options;
+mod pattern;
+mod row;
+mod search;
+mod simple;
+mod spelling;
+mod table;
+
+pub(crate) use build::{MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder};
+pub(crate) use follow::LiteralRow;
+pub(super) use follow::{End, Follow};
+pub(crate) use index::PatternIndex;
+pub(crate) use missing::Fallback;
+pub use options::When;
+pub(crate) use options::{Case, QueryMode, RowOptions};
+pub(crate) use pattern::compile_regex;
+pub use row::MapRow;
+pub(crate) use row::is_map_status;
+pub(super) use table::Map;
+pub(crate) use table::{RowRef, STAY};

@@ -1,0 +1,245 @@
+//! Finds the settings that hold for one path and query.
+
+use std::time::Duration;
+
+use super::names::{HostSet, Name, NameSet};
+use super::pattern::{Indexes, PatternTree};
+use super::schema::{Dotted, HtmlMode, InjectOn, RuleTable, Scope, Signal, TrailingSlash};
+use super::values::FileName;
+use crate::engine::url::percent::HexCase;
+use crate::engine::url::query;
+
+/// Declares each key once: how it is read from a rule's table, and its default.
+macro_rules! keys {
+    ($table:ident; $($key:ident: $type:ty = $written:expr, or $default:expr;)*) => {
+        /// What one rule sets.
+        #[derive(Clone, Debug)]
+        struct Overrides { $($key: Option<$type>,)* }
+
+        /// A value for every key.
+        #[derive(Clone, Debug)]
+        struct Defaults { $($key: $type,)* }
+
+        /// The value of every key for one URL.
+        #[derive(Clone, Copy, Debug)]
+        pub(crate) struct Settings<'a> { $(pub(super) $key: &'a $type,)* }
+
+        impl Overrides {
+            fn new($table: &RuleTable) -> Self {
+                Self { $($key: $written,)* }
+            }
+
+            fn apply<'a>(&'a self, settings: &mut Settings<'a>) {
+                $(if let Some(value) = &self.$key { settings.$key = value; })*
+            }
+        }
+
+        impl Defaults {
+            fn new(file: Overrides, preset: Overrides) -> Self {
+                Self { $($key: file.$key.or(preset.$key).unwrap_or_else(|| $default),)* }
+            }
+
+            fn settings(&self) -> Settings<'_> {
+                Settings { $($key: &self.$key,)* }
+            }
+        }
+    };
+}
+
+keys! {
+    table;
+    scope: Scope = table.redirect, or Scope::All;
+    trailing_slash: TrailingSlash = table.path.trailing_slash, or TrailingSlash::Keep;
+    merge_slashes: bool = table.path.merge_slashes, or false;
+    lowercase: bool = table.path.lowercase, or false;
+    index_files: Vec<FileName> = table.path.index_files.clone(), or Vec::new();
+    dotted: Dotted = table.path.dotted, or Dotted::File;
+    hex_case: HexCase = table.path.hex_case, or HexCase::Upper;
+    remove: NameSet = table.query.remove.as_deref().map(NameSet::any_case), or NameSet::default();
+    ignore: NameSet = table.query.ignore.as_deref().map(NameSet::any_case), or NameSet::any_case(&[Name::tracking()]);
+    content: NameSet = table.query.content.as_deref().map(NameSet::exact_case), or NameSet::default();
+    sort: bool = table.query.sort, or false;
+    html_mode: HtmlMode = table.html.mode, or HtmlMode::Verify;
+    inject_on: InjectOn = table.html.inject_on, or InjectOn::All;
+    rewrite: Signals = table.html.rewrite.as_deref().map(Signals::of), or Signals::default();
+    allowed_hosts: HostSet = table.html.allowed_hosts.as_deref().map(HostSet::new), or HostSet::default();
+    hold_bytes: usize = table.html.hold_bytes.map(|size| size.0), or 1 << 20;
+    hold_time: Duration = table.html.hold_time.map(|wait| wait.0), or Duration::from_secs(5);
+    link_header: bool = table.html.link_header, or false;
+    response_timeout: Duration = table.origin.response_timeout.map(|wait| wait.0), or Duration::from_secs(60);
+}
+
+impl<'a> Settings<'a> {
+    /// Whether the path and query are redirected, not just scheme and host.
+    pub(crate) fn redirects_all(self) -> bool {
+        *self.scope == Scope::All
+    }
+
+    pub(crate) fn trailing_slash(self) -> TrailingSlash {
+        *self.trailing_slash
+    }
+
+    pub(crate) fn lowercase(self) -> bool {
+        *self.lowercase
+    }
+
+    pub(crate) fn index_files(self) -> impl Iterator<Item = &'a str> {
+        self.index_files.iter().map(|name| name.0.as_str())
+    }
+
+    /// Whether a parameter is redirected away.
+    pub(crate) fn removes(self, name: &str) -> bool {
+        self.remove.contains(name) && !self.is_content(name)
+    }
+
+    /// A name for each entry of the list of removed parameters.
+    pub(crate) fn removed_names(self) -> impl Iterator<Item = String> {
+        self.remove.examples().filter(move |name| self.removes(name))
+    }
+
+    /// Whether a parameter stays out of the canonical URL.
+    pub(crate) fn ignores(self, name: &str) -> bool {
+        self.ignore.contains(name) && !self.is_content(name)
+    }
+
+    /// Whether a parameter is known to select content. A name that the file itself removes or
+    /// ignores wins over a group such as `@wordpress`.
+    pub(crate) fn is_content(self, name: &str) -> bool {
+        let is_dropped = || self.ignore.spells_out(name) || self.remove.spells_out(name);
+        self.content.contains(name) && !(is_dropped() && self.content.has_by_group(name))
+    }
+
+    pub(crate) fn html_mode(self) -> HtmlMode {
+        *self.html_mode
+    }
+
+    pub(crate) fn rewrite(self) -> Signals {
+        *self.rewrite
+    }
+
+    pub(crate) fn allows_host(self, host: &str) -> bool {
+        self.allowed_hosts.contains(host)
+    }
+
+    pub(crate) fn hold_bytes(self) -> usize {
+        *self.hold_bytes
+    }
+
+    pub(crate) fn hold_time(self) -> Duration {
+        *self.hold_time
+    }
+
+    pub(crate) fn link_header(self) -> bool {
+        *self.link_header
+    }
+
+    pub(crate) fn response_timeout(self) -> Duration {
+        *self.response_timeout
+    }
+}
+
+/// The rules that match a URL, in order of precedence.
+pub(crate) type Matches = Indexes;
+
+/// A set of the kinds that `html.rewrite` can name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Signals(u8);
+
+impl Signals {
+    pub(crate) fn of(list: &[Signal]) -> Self {
+        Self(list.iter().fold(0, |bits, &signal| bits | 1 << signal as u8))
+    }
+
+    pub(crate) fn has(self, signal: Signal) -> bool {
+        self.0 & 1 << signal as u8 != 0
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Rules {
+    defaults: Defaults,
+    /// In order of precedence, each with the parameters it asks for.
+    rules: Vec<(NameSet, Overrides)>,
+    by_path: PatternTree,
+    any_path: Vec<usize>,
+    /// The parameters that any rule asks for.
+    params: NameSet,
+}
+
+impl Rules {
+    pub(super) fn new<'t>(
+        file: &RuleTable,
+        preset: &RuleTable,
+        tables: impl Iterator<Item = &'t RuleTable> + Clone,
+    ) -> Self {
+        let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
+        let params: Vec<_> =
+            tables.clone().flat_map(|table| table.params.iter().cloned()).collect();
+        let mut this = Self {
+            defaults,
+            rules: Vec::new(),
+            by_path: PatternTree::new(),
+            any_path: Vec::new(),
+            params: NameSet::any_case(&params),
+        };
+        for (index, table) in tables.enumerate() {
+            this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
+            table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
+            if table.paths.is_empty() {
+                this.any_path.push(index);
+            }
+        }
+        this
+    }
+
+    /// Whether any rule asks for this parameter.
+    pub(super) fn depend_on(&self, name: &str) -> bool {
+        self.params.contains(name)
+    }
+
+    /// A parameter for each rule that asks for one, and then spells URLs in its own way.
+    pub(super) fn respelling_params(&self) -> impl Iterator<Item = String> {
+        let respells = |it: &Overrides| {
+            it.scope == Some(Scope::All)
+                || it.trailing_slash.is_some()
+                || it.merge_slashes.or(it.lowercase).is_some()
+                || it.index_files.is_some()
+                || it.dotted.is_some()
+                || it.remove.is_some()
+        };
+        self.rules.iter().filter(move |it| respells(&it.1)).filter_map(|it| it.0.examples().next())
+    }
+
+    /// `path` has been through the RFC steps.
+    pub(super) fn matching(&self, path: &str, query: Option<&str>) -> Matches {
+        let mut matched = self.by_path.matches(path);
+        let names = || query::pieces(query.unwrap_or_default()).map(query::name);
+        if !self.any_path.is_empty() && names().any(|name| self.depend_on(&name)) {
+            matched.extend_from_slice(&self.any_path);
+        }
+        matched.retain(|&mut index| {
+            let (params, _) = &self.rules[index];
+            params.is_empty() || names().any(|name| params.contains(&name))
+        });
+        matched.sort_unstable();
+        matched
+    }
+
+    /// The rule that says what is redirected, if any does.
+    pub(super) fn scope_rule(&self, matched: &Matches) -> Option<usize> {
+        matched.iter().copied().find(|&index| self.rules[index].1.scope.is_some())
+    }
+
+    pub(super) fn settings(&self, matched: &Matches) -> Settings<'_> {
+        let mut settings = self.defaults.settings();
+        // Last to first, so that the first rule wins.
+        for (_, overrides) in matched.iter().rev().filter_map(|&index| self.rules.get(index)) {
+            overrides.apply(&mut settings);
+        }
+        settings
+    }
+}

@@ -1,0 +1,16 @@
+//! A URL with a fragment, which Google does not support in a canonical.
+
+use super::diagnosis::{Diagnosis, Rule};
+use super::mend::Plan;
+use super::quote;
+use super::subject::Subject;
+use crate::engine::finding::RuleId;
+
+pub(crate) const RULE: Rule =
+    Rule { id: RuleId::CANONICAL_FRAGMENT, check, remedy: "Remove the # and what follows it." };
+
+fn check(page: &Subject<'_>, plan: &Plan) -> Option<Diagnosis> {
+    let (tag, _) = page.targets().find(|(_, target)| target.url.fragment().is_some())?;
+    let message = format!("{} names {}, which has a fragment", tag.noun(), quote::value(&tag.href));
+    Some(Diagnosis::about(tag, plan, RULE.id, message))
+}

@@ -1,0 +1,173 @@
+//! Groups findings by rule and culprit, so that one fault on 400 pages is one entry of the table.
+
+use std::cmp::Reverse;
+
+use super::text::{counted, number, times};
+use crate::engine::finding::Severity;
+use crate::engine::rules::headline;
+use crate::monitor::store::{Filter, Reader, Row, StoreError, Timestamp};
+
+/// How much a summary spells out. The rest is only counted, which bounds its memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Depth {
+    /// Culprits for each rule.
+    pub(crate) causes: usize,
+    /// Pages for each culprit.
+    pub(crate) examples: usize,
+}
+
+pub(crate) struct Summary {
+    pub(crate) pages_checked: u64,
+    /// The worst first, then the most widespread.
+    pub(crate) sections: Vec<Section>,
+}
+
+/// The findings of one rule at one severity.
+pub(crate) struct Section {
+    pub(crate) rule: String,
+    pub(crate) severity: Severity,
+    pub(crate) tally: Tally,
+    /// The most widespread first.
+    pub(crate) causes: Vec<Cause>,
+}
+
+/// The findings that share a rule and a culprit.
+#[derive(Default)]
+pub(crate) struct Cause {
+    pub(crate) tally: Tally,
+    /// The most seen first; never empty.
+    pub(crate) examples: Vec<Row>,
+    has_several_messages: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub(crate) pages: u64,
+    pub(crate) sightings: u64,
+    pub(crate) repaired: u64,
+    pub(crate) resolved: u64,
+    /// How many of the resolved ones were seen to be fixed.
+    fixed: u64,
+    pub(crate) last_seen: Timestamp,
+}
+
+impl Summary {
+    pub(crate) fn read(reader: &Reader, filter: &Filter, depth: Depth) -> Result<Self, StoreError> {
+        let mut sections: Vec<Section> = Vec::new();
+        reader.each(filter, |row| {
+            let section = match sections.last_mut() {
+                Some(last) if last.severity == row.severity && last.rule == row.rule => last,
+                _ => sections.push_mut(Section::of(&row)),
+            };
+            section.add(row, depth);
+            Ok::<_, StoreError>(())
+        })?;
+        sections.iter_mut().for_each(|section| section.keep_widest(depth.causes));
+        sections.sort_by_key(|section| Reverse((section.severity, section.tally.pages)));
+        Ok(Self { pages_checked: reader.pages_checked(filter)?, sections })
+    }
+
+    /// How many findings there are of one severity.
+    pub(crate) fn count(&self, severity: Severity) -> u64 {
+        let sections = self.sections.iter().filter(|section| section.severity == severity);
+        sections.map(|section| section.tally.pages).sum()
+    }
+
+    /// Each severity from the worst down, with its count.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = (Severity, u64)> {
+        Severity::ALL.into_iter().rev().map(|severity| (severity, self.count(severity)))
+    }
+
+    pub(crate) fn total(&self) -> u64 {
+        self.sections.iter().map(|section| section.tally.pages).sum()
+    }
+
+    /// The severity of the worst finding that is still open.
+    pub(crate) fn worst_open(&self) -> Option<Severity> {
+        let open = self.sections.iter().filter(|it| it.tally.resolved < it.tally.pages);
+        open.map(|section| section.severity).max()
+    }
+}
+
+impl Section {
+    fn of(row: &Row) -> Self {
+        let (rule, severity) = (row.rule.clone(), row.severity);
+        Self { rule, severity, tally: Tally::default(), causes: Vec::new() }
+    }
+
+    /// Rows of one culprit come together, so only the last cause can still grow.
+    fn add(&mut self, row: Row, depth: Depth) {
+        self.tally.add(&row);
+        let cause = match self.causes.last_mut() {
+            Some(last) if last.culprit() == row.culprit.as_deref() => last,
+            _ => {
+                if self.causes.len() > depth.causes.saturating_mul(2) {
+                    self.keep_widest(depth.causes);
+                }
+                self.causes.push_mut(Cause::default())
+            }
+        };
+        cause.tally.add(&row);
+        cause.has_several_messages |= cause.examples.iter().any(|it| it.message != row.message);
+        let rank = |row: &'_ Row| (Reverse(row.count), row.page.len());
+        let place = (cause.examples)
+            .partition_point(|known| (rank(known), &known.page) <= (rank(&row), &row.page));
+        cause.examples.insert(place, row);
+        cause.examples.truncate(depth.examples.max(1));
+    }
+
+    fn keep_widest(&mut self, causes: usize) {
+        self.causes.sort_by_key(|cause| Reverse((cause.tally.pages, cause.tally.sightings)));
+        self.causes.truncate(causes);
+    }
+
+    /// How many pages have a culprit that is not among [`causes`](Self::causes).
+    pub(crate) fn unlisted(&self) -> u64 {
+        self.tally.pages - self.causes.iter().map(|cause| cause.tally.pages).sum::<u64>()
+    }
+}
+
+impl Cause {
+    pub(crate) fn culprit(&self) -> Option<&str> {
+        self.examples.first()?.culprit.as_deref()
+    }
+
+    /// A message that is true of all its pages.
+    pub(crate) fn message(&self) -> &str {
+        match self.examples.first() {
+            Some(row) if self.has_several_messages => headline(&row.rule),
+            row => row.map_or("", |row| &row.message),
+        }
+    }
+
+    /// How many pages are not among the examples.
+    pub(crate) fn unlisted(&self) -> u64 {
+        self.tally.pages - self.examples.len() as u64
+    }
+}
+
+impl Tally {
+    fn add(&mut self, row: &Row) {
+        self.pages += 1;
+        self.sightings = self.sightings.saturating_add(row.count);
+        self.repaired += u64::from(row.repaired);
+        self.resolved += u64::from(row.resolved_at.is_some());
+        self.fixed += u64::from(row.ended.is_some_and(|it| it.is_fix()));
+        self.last_seen = self.last_seen.max(row.last_seen);
+    }
+
+    /// "400 pages, seen 1,203 times, 12 repaired".
+    pub(crate) fn describe(&self) -> String {
+        let seen = times(self.sightings);
+        let mut text = format!("{}, seen {seen}", counted(self.pages, "page"));
+        let ended = (self.resolved - self.fixed, "ended without a fix");
+        for (part, state) in [(self.repaired, "repaired"), (self.fixed, "resolved"), ended] {
+            match part {
+                0 => {}
+                _ if part == self.pages => text += &format!(", {state}"),
+                _ => text += &format!(", {} {state}", number(part)),
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,109 @@
+//! What the steps of one write share.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
+
+use crate::engine::finding::Finding;
+use crate::monitor::store::ending::Ending;
+use crate::monitor::store::settings::Settings;
+use crate::monitor::store::timestamp::Timestamp;
+
+pub(in crate::monitor::store) struct Ingest<'a> {
+    pub(super) db: &'a Connection,
+    pub(super) settings: &'a Settings,
+    pub(super) max_pages: u64,
+    pub(super) now: Timestamp,
+    /// When this process began recording.
+    pub(super) started: Timestamp,
+    /// Whether rows were added, so that a cap may have been passed.
+    pub(super) grew: bool,
+    /// The incidents that lost an open finding in this write.
+    pub(super) may_have_ended: BTreeSet<i64>,
+    /// How the findings end that the present step no longer finds.
+    pub(super) ending: Ending,
+    /// The pages that this write has found removed or moved, whose findings end for that reason.
+    pub(super) newly_gone: HashMap<i64, Ending>,
+    /// How many more hreflang links each site may store, once that has been counted.
+    pub(super) room_for_alternates: HashMap<String, i64>,
+    /// Findings that only the store could know of, each with its page and how often it was seen.
+    pub(in crate::monitor::store) found: Vec<(String, Finding, u64)>,
+}
+
+/// A row of `pages`.
+#[derive(Clone)]
+pub(super) struct Page {
+    pub(super) id: i64,
+    pub(super) key: String,
+    pub(super) site: String,
+    pub(super) url: String,
+}
+
+impl Page {
+    /// The key that a reference to this URL has, since a masked reference carries no tag.
+    pub(super) fn untagged_key(&self) -> &str {
+        self.key.split('#').next().unwrap_or_default()
+    }
+}
+
+impl<'a> Ingest<'a> {
+    pub(in crate::monitor::store) fn new(
+        db: &'a Connection,
+        settings: &'a Settings,
+        max_pages: u64,
+        now: Timestamp,
+        started: Timestamp,
+    ) -> Self {
+        Self {
+            db,
+            settings,
+            max_pages,
+            now,
+            started,
+            grew: false,
+            may_have_ended: BTreeSet::new(),
+            ending: Ending::Fixed,
+            newly_gone: HashMap::new(),
+            room_for_alternates: HashMap::new(),
+            found: Vec::new(),
+        }
+    }
+
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.db.prepare_cached(sql)?.execute(params)
+    }
+
+    /// A statement's first row, as a tuple.
+    pub(super) fn one<T>(&self, sql: &str, params: impl Params) -> Result<Option<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        self.db.prepare_cached(sql)?.query_row(params, |row| row.try_into()).optional()
+    }
+
+    /// A statement's rows, as tuples.
+    pub(super) fn all<T>(&self, sql: &str, params: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        self.db.prepare_cached(sql)?.query_map(params, |row| row.try_into())?.collect()
+    }
+
+    pub(super) fn count(&self, table: &str) -> Result<i64> {
+        self.db
+            .prepare_cached(&format!("SELECT count(*) FROM {table}"))?
+            .query_row([], |it| it.get(0))
+    }
+
+    /// The pages that a `WHERE` clause selects.
+    pub(super) fn pages_where(&self, clause: &str, params: impl Params) -> Result<Vec<Page>> {
+        let rows =
+            self.all(&format!("SELECT id, key, site, url FROM pages WHERE {clause}"), params)?;
+        Ok(rows.into_iter().map(|(id, key, site, url)| Page { id, key, site, url }).collect())
+    }
+
+    /// `max_pages`, as SQLite counts.
+    pub(super) fn cap(&self) -> i64 {
+        i64::try_from(self.max_pages).unwrap_or(i64::MAX)
+    }
+}

@@ -1,0 +1,145 @@
+//! Which rows to read. SQL selects by the plain fields; text and ignoring are decided per row.
+
+use percent_encoding::percent_decode_str;
+use rusqlite::ToSql;
+
+use crate::config::Ignores;
+use crate::engine::finding::{RuleId, Severity};
+use crate::engine::url::key;
+use crate::engine::url::readable::readable_text;
+use crate::monitor::store::database::Level;
+use crate::monitor::store::identity::shorten;
+use crate::monitor::store::timestamp::Timestamp;
+
+/// The default selects everything that is open.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    /// Sites by their origin; none means all.
+    pub(crate) sites: Vec<String>,
+    /// None means all.
+    pub(crate) rules: Vec<RuleId>,
+    /// This severity and worse.
+    pub(crate) severity: Option<Severity>,
+    /// Last seen at this time or later. An incident must not have ended before it.
+    pub(crate) since: Option<Timestamp>,
+    /// First seen before this time.
+    pub(crate) until: Option<Timestamp>,
+    pub(crate) state: State,
+    /// Text in a URL, the rule, the message, the culprit or the blame.
+    pub(crate) search: Option<String>,
+    pub(crate) culprit: Option<String>,
+    pub(crate) page: Option<String>,
+    pub(crate) incident: Option<i64>,
+    /// A crawler that asked for a URL that is not found.
+    pub(crate) agent: Option<&'static str>,
+    pub(crate) ignores: Ignores,
+    /// Read the ignored findings in place of the others.
+    pub(crate) ignored: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum State {
+    #[default]
+    Open,
+    Resolved,
+    Any,
+}
+
+impl Filter {
+    /// Whether it selects among findings by more than their site, time and state.
+    pub(crate) fn narrows(&self) -> bool {
+        let texts = [&self.search, &self.culprit, &self.page];
+        !self.rules.is_empty()
+            || self.severity.is_some()
+            || self.incident.is_some()
+            || texts.iter().any(|text| text.is_some())
+    }
+
+    /// Selects by site and time. `first` and `last` are SQL for when a row began and was last seen.
+    pub(super) fn by_site_and_time(&self, site: &str, first: &str, last: &str) -> Clause {
+        let mut clause = Clause::default();
+        clause.any_of(site, self.sites.iter().cloned());
+        clause.and_given(&format!("{last} >= ?"), self.since);
+        clause.and_given(&format!("{first} < ?"), self.until);
+        clause
+    }
+
+    /// Adds the conditions on the columns that `findings` and `incidents` share.
+    pub(super) fn by_cause(&self, table: &str, clause: &mut Clause) {
+        clause.any_of(&format!("{table}.rule"), self.rules.iter().map(|rule| rule.name()));
+        clause.and_given(&format!("{table}.severity >= ?"), self.severity.map(Level));
+        clause.and_given(&format!("{table}.culprit = ?"), self.culprit.clone());
+        clause.and_given("incidents.id = ?", self.incident);
+        match self.state {
+            State::Open => clause.and(&format!("{table}.resolved_at IS NULL")),
+            State::Resolved => clause.and(&format!("{table}.resolved_at IS NOT NULL")),
+            State::Any => {}
+        }
+    }
+
+    pub(super) fn searcher(&self) -> Search {
+        Search(self.search.as_deref().map(|text| (searchable(text), text.to_lowercase())))
+    }
+}
+
+/// The text to look for: as [`searchable`] spells it, and as typed.
+pub(super) struct Search(Option<(String, String)>);
+
+impl Search {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub(super) fn finds<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> bool {
+        let Some((folded, typed)) = &self.0 else { return true };
+        (texts.into_iter())
+            .any(|text| text.to_lowercase().contains(typed) || searchable(text).contains(folded))
+    }
+}
+
+/// Text as a person would type it: unescaped, in lower case, with spaces between a slug's words.
+fn searchable(text: &str) -> String {
+    let text = if text.contains("xn--") { readable_text(text) } else { text.into() };
+    percent_decode_str(&text).decode_utf8_lossy().to_lowercase().replace(['-', '_', '+'], " ")
+}
+
+/// A `WHERE` clause and the values of its placeholders.
+#[derive(Default)]
+pub(super) struct Clause {
+    pub(super) sql: String,
+    pub(super) values: Vec<Box<dyn ToSql>>,
+}
+
+impl Clause {
+    pub(super) fn and(&mut self, condition: &str) {
+        self.sql += if self.sql.is_empty() { "WHERE " } else { " AND " };
+        self.sql += condition;
+    }
+
+    /// Adds a condition with one placeholder, if there is a value for it.
+    pub(super) fn and_given(&mut self, condition: &str, value: Option<impl ToSql + 'static>) {
+        if let Some(value) = value {
+            self.and(condition);
+            self.values.push(Box::new(value));
+        }
+    }
+
+    /// Requires a row of `pages` for this URL, if one is given. A masked URL may have several.
+    pub(super) fn and_page(&mut self, url: Option<&str>) {
+        if let Some(key) = url.map(|url| key(&shorten(url))) {
+            self.and("(key = ? OR key > ? AND key < ?)");
+            // `$` is the character after `#`, which begins a tag.
+            for bound in ["", "#", "$"] {
+                self.values.push(Box::new(format!("{key}{bound}")));
+            }
+        }
+    }
+
+    /// Requires `column` to be one of `values`, unless there are none.
+    fn any_of(&mut self, column: &str, values: impl ExactSizeIterator<Item: ToSql + 'static>) {
+        if values.len() > 0 {
+            self.and(&format!("{column} IN ({})", vec!["?"; values.len()].join(", ")));
+            self.values.extend(values.map(|value| Box::new(value) as Box<dyn ToSql>));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! What the store needs to know of the configuration.
+
+use std::collections::HashMap;
+
+use url::Url;
+
+use crate::config::{Config, Ignores};
+use crate::engine::finding::Severity;
+use crate::engine::policy::{HtmlMode, Policy, Target, Verdict};
+use crate::engine::rules::site::Seen;
+use crate::engine::url::key;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// Each site's policy, by its origin.
+    pub(crate) policies: HashMap<String, Policy>,
+    pub(crate) ignores: Ignores,
+    /// Who is alerted, by a stable name, and of what severity and worse. `None` keeps those stored.
+    pub(crate) receivers: Option<Vec<(String, Severity)>>,
+}
+
+impl Settings {
+    pub(crate) fn of(config: &Config) -> Self {
+        let policies = config.sites.iter().map(|site| &site.policy);
+        Self {
+            policies: policies.map(|policy| (policy.origin().to_owned(), policy.clone())).collect(),
+            ignores: config.ignores.clone(),
+            receivers: None,
+        }
+    }
+
+    /// The redirect, 404 or 410 that the policy of `site` has for one of its own URLs, also in a
+    /// dry run. A redirect that changes only the case of escapes does not count.
+    pub(super) fn policy_answer(&self, site: &str, url: &str) -> Option<Seen> {
+        let policy =
+            self.policies.get(site).filter(|it| Url::parse(url).is_ok_and(|url| it.owns(&url)))?;
+        let (status, location) = match policy.judge(Target::parse(url).ok()?) {
+            Verdict::Redirect(it) => (it.status, Some(key(&it.location))),
+            Verdict::Gone { status, .. } => (status, None),
+            _ => return None,
+        };
+        let moves = location.as_ref().is_none_or(|to| *to != key(url));
+        moves.then(|| Seen { status: status.as_u16(), location, ..Seen::default() })
+    }
+
+    /// Whether the proxy answers a URL itself, so that the origin is not asked for it.
+    pub(super) fn is_answered(&self, site: &str, url: &str) -> bool {
+        self.policies.get(site).is_some_and(|it| !it.is_dry_run())
+            && self.policy_answer(site, url).is_some()
+    }
+
+    /// Whether the policy of `site` has a page checked.
+    pub(super) fn is_checked(&self, site: &str, url: &str) -> bool {
+        let known = self.policies.get(site).zip(Url::parse(url).ok());
+        known.is_none_or(|(policy, url)| {
+            policy.settings(url.path(), url.query()).html_mode() != HtmlMode::Off
+        })
+    }
+
+    /// Whether a URL has a parameter that the policy of `site` knows to select content, as `?p=7`.
+    pub(super) fn selects_content(&self, site: &str, url: &str) -> bool {
+        self.policies.get(site).zip(Url::parse(url).ok()).is_some_and(|(policy, url)| {
+            let settings = policy.settings(url.path(), url.query());
+            url.query_pairs().any(|(name, _)| settings.is_content(&name))
+        })
+    }
+}
