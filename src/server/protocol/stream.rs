@@ -20,8 +20,6 @@ use crate::server::connection::Connection;
 pub(super) const LINGER: Duration = Duration::from_secs(5);
 /// A client that sends this much ahead of its response is not watched for a close any further.
 const MAX_AHEAD: usize = 16 << 10;
-/// Up to this size, joining the parts of a write costs less than the kernel's vectored path.
-const SMALL_WRITE: usize = 4096;
 /// How much encrypted data may wait for a slow client. It is less while many responses are in
 /// transit.
 const MAX_ENCRYPTED: usize = 64 << 10;
@@ -182,17 +180,7 @@ impl AsyncWrite for ClientStream {
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         self.transport.limit_buffer();
-        let polled = match bufs {
-            // `send` takes a shorter way through the kernel than `writev`.
-            [only] => Pin::new(&mut self.transport).poll_write(cx, only),
-            _ if bufs.iter().map(|buf| buf.len()).sum::<usize>() <= SMALL_WRITE => {
-                let mut space = [MaybeUninit::uninit(); SMALL_WRITE];
-                let mut joined = ReadBuf::uninit(&mut space);
-                bufs.iter().for_each(|buf| joined.put_slice(buf));
-                Pin::new(&mut self.transport).poll_write(cx, joined.filled())
-            }
-            _ => Pin::new(&mut self.transport).poll_write_vectored(cx, bufs),
-        };
+        let polled = Pin::new(&mut self.transport).poll_write_vectored(cx, bufs);
         self.report(polled, |&size| size)
     }
 
