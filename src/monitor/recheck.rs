@@ -25,7 +25,7 @@ const MAX_BODY_BYTES: usize = 64 << 20;
 #[derive(Debug, Default)]
 pub(crate) struct Rechecked {
     pub(crate) asked: usize,
-    /// Not asked for, since that could spend a link or change something.
+    /// How many URLs were not asked for, since that could spend a link or change something.
     pub(crate) skipped: usize,
     /// The URLs that gave no answer, and why.
     pub(crate) failed: Vec<(String, String)>,
@@ -73,7 +73,7 @@ pub(crate) async fn recheck(
         tokio::task::spawn_blocking(move || recorder.flush())
             .await
             .map_err(|it| it.to_string())??;
-        // An origin that answers none of so many is down.
+        // If a whole batch has failed, the origin is down, and asking on would not help.
         if asked > AT_ONCE && outcome.failed.len() - failed_before == asked {
             break;
         }

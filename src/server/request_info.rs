@@ -100,23 +100,15 @@ impl RequestInfo {
         let stays_missing = missed.as_ref().is_some_and(|it| !it.has_own_row);
         let redirected = |to: Option<&str>, status: StatusCode, reason: &str| {
             let (from, referrer) = (&self.target().url(), text(self.referrer.as_ref()));
-            let (status, referrer, dry_run) =
-                (status.as_u16(), referrer.as_deref(), self.is_dry_run);
-            let (map_row, is_get) = (self.verdict.row(), Target::navigates(&self.method));
-            recorder.redirect(
-                policy,
-                Redirect {
-                    from,
-                    to,
-                    status,
-                    reason,
-                    map_row,
-                    referrer,
-                    dry_run,
-                    is_get,
-                    stays_missing,
-                },
-            );
+            let sent = Redirect {
+                map_row: self.verdict.row(),
+                referrer: referrer.as_deref(),
+                dry_run: self.is_dry_run,
+                is_get: Target::navigates(&self.method),
+                stays_missing,
+                ..Redirect::new(from, to, status.as_u16(), reason)
+            };
+            recorder.redirect(policy, sent);
         };
         let answered = |url: &str, status: u16, location: Option<&str>, is_listed: bool| {
             let (referrer, agent) = (text(self.referrer.as_ref()), text(self.user_agent.as_ref()));

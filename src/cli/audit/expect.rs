@@ -9,7 +9,7 @@ use serde::Serialize;
 use url::{Position, Url};
 
 use super::live::{self, LiveArgs, progress_bar};
-use super::output::Format;
+use super::print::Format;
 use super::sites::Sites;
 use crate::cli::exit::{Exit, tell};
 use crate::cli::request::block_on;
@@ -21,11 +21,11 @@ use crate::engine::input::decode;
 use crate::engine::policy::{LiteralRow, Policy};
 use crate::engine::privacy::mask;
 use crate::engine::url::host::www_twin;
-use crate::monitor::report::csv;
+use crate::monitor::report::records::Lines;
 use crate::monitor::report::text::{counted, number, plain};
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct Outcome<'a> {
     from: &'a str,
     to: Option<&'a str>,
     line: u32,
@@ -63,8 +63,9 @@ pub(super) fn run(
     let expect = &Expect::new(&site, &spelling, &open_other, allow_noindex);
 
     let asked = total.min(args.max_pages as usize);
-    let (bar, mut printer, mut failed) = (progress_bar(), Printer::new(format)?, 0);
-    let mut has_noindex = false;
+    let open_lines = |encoding| Lines::new(encoding, io::stdout(), "from to line ok problem");
+    let mut lines = format.encoding().map(open_lines).transpose()?;
+    let (bar, mut failed, mut has_noindex) = (progress_bar(), 0, false);
     bar.set_length(asked as u64);
     block_on(async {
         let rows = stream::iter(map.map_rows().take(asked));
@@ -81,7 +82,7 @@ pub(super) fn run(
             };
             failed += u64::from(problem.is_some());
             has_noindex |= problem.as_ref().is_some_and(|it| it.ends_with(NOINDEX));
-            bar.suspend(|| printer.print(&row, problem.as_deref()))?;
+            bar.suspend(|| print(lines.as_mut(), &row, problem.as_deref()))?;
             bar.inc(1);
         }
         Ok(())
@@ -134,42 +135,24 @@ fn open(url: &Url, sites: Sites<'_>, options: &FetchOptions) -> anyhow::Result<R
     Ok(RemoteSite::public(url, Some(&policy), options)?)
 }
 
-enum Printer {
-    Table,
-    Json,
-    Csv(Box<csv::Writer<io::Stdout>>),
-}
-
-impl Printer {
-    fn new(format: Format) -> io::Result<Self> {
-        Ok(match format {
-            Format::Json => Self::Json,
-            Format::Csv => {
-                let mut writer = csv::Writer::new(io::stdout());
-                writer.row(["from", "to", "line", "ok", "problem"])?;
-                Self::Csv(Box::new(writer))
-            }
-            Format::Table | Format::Html => Self::Table,
-        })
-    }
-
-    fn print(&mut self, row: &LiteralRow, problem: Option<&str>) -> io::Result<()> {
-        let (from, to, problem) = (mask(&row.from), row.to.as_deref().map(mask), problem.map(mask));
-        let (line, ok) = (row.place.line, problem.is_none());
-        let (to, problem) = (to.as_deref(), problem.as_deref());
-        match self {
-            Self::Table => problem.map_or(Ok(()), |problem| {
-                writeln!(io::stdout(), "{}", plain(&format!("{}: {from}: {problem}", row.place)))
-            }),
-            Self::Json => {
-                let json = serde_json::to_string(&Row { from: &from, to, line, ok, problem })?;
-                writeln!(io::stdout(), "{json}")
-            }
-            Self::Csv(writer) => {
-                let (line, ok) = (line.to_string(), ok.to_string());
-                writer.row([&*from, to.unwrap_or(""), &line, &ok, problem.unwrap_or("")])?;
-                writer.flush()
-            }
-        }
-    }
+/// Prints a row's outcome as a record or, without `lines`, in words if the row failed.
+fn print(
+    lines: Option<&mut Lines<io::Stdout>>,
+    row: &LiteralRow,
+    problem: Option<&str>,
+) -> io::Result<()> {
+    let (from, to, problem) = (mask(&row.from), row.to.as_deref().map(mask), problem.map(mask));
+    let (to, problem) = (to.as_deref(), problem.as_deref());
+    let Some(lines) = lines else {
+        let said = problem.map(|problem| format!("{}: {from}: {problem}", row.place));
+        return said.map_or(Ok(()), |said| writeln!(io::stdout(), "{}", plain(&said)));
+    };
+    lines.write(&Outcome {
+        from: &from,
+        to,
+        line: row.place.line,
+        ok: problem.is_none(),
+        problem,
+    })?;
+    lines.flush()
 }

@@ -1,7 +1,7 @@
 //! Audits pages over HTTP: URLs, lists of them, sitemaps and whole sites.
 
 use std::fs::File;
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -19,6 +19,7 @@ use crate::engine::input::{self, decode};
 use crate::engine::page::Audited;
 use crate::engine::privacy::mask;
 use crate::monitor::report::text::plain;
+use crate::monitor::store::Observation;
 
 /// How much of a file is looked at to tell a list from a page.
 const SNIFFED_BYTES: u64 = 8 << 10;
@@ -172,7 +173,7 @@ impl<'a> Live<'a> {
         let args = self.args;
         let options = Options {
             follow_links: args.crawl,
-            // Whoever names pages one by one means those pages.
+            // robots.txt does not apply to pages that the user has named one by one.
             obey_robots: (args.crawl || args.sitemap) && !args.ignore_robots,
             max_pages: args.max_pages as usize,
             max_depth: args.max_depth,
@@ -206,13 +207,12 @@ struct Printer<'a> {
 }
 
 impl Listener for Printer<'_> {
-    fn page(&mut self, page: Audited) -> io::Result<()> {
-        let print = || self.output.page(page);
-        if self.bar.is_hidden() || !io::stdout().is_terminal() {
-            print()
-        } else {
-            self.bar.suspend(print)
-        }
+    fn observe(&mut self, site: &str, seen: Observation<'_>) -> io::Result<()> {
+        self.output.observe(site, seen)
+    }
+
+    fn page(&mut self, page: Audited) {
+        self.output.page(None, page.report.page.clone(), page);
     }
 
     fn failure(&mut self, url: &str, cause: &str) {
@@ -237,7 +237,8 @@ fn is_table(path: &Path) -> bool {
     has_extension(path, ["csv", "tsv"])
 }
 
-/// Whether a file is named as a table, or has no markup and is text or URLs. It consumes nothing.
+/// Whether a file is a list of URLs, judged by its name and its first bytes. Standard input is not
+/// consumed.
 fn is_list(path: &Path, base: Option<&str>) -> bool {
     let mut start = Vec::new();
     if path == "-" {

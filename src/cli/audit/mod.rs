@@ -5,6 +5,8 @@ mod expect;
 mod files;
 mod live;
 mod output;
+mod print;
+mod results;
 mod saved;
 mod sites;
 
@@ -16,7 +18,8 @@ use anyhow::{Context, bail};
 use url::Url;
 
 use self::live::{Live, LiveArgs};
-use self::output::{Format, Output};
+use self::output::Output;
+use self::print::Format;
 use self::sites::Sites;
 use super::args::{FailOn, load};
 use super::exit::Exit;
@@ -24,6 +27,7 @@ use crate::config::{Config, Purpose};
 use crate::crawl::audit::expect::TargetPattern;
 use crate::crawl::fetch::list;
 use crate::engine::policy::Policy;
+use crate::monitor::store::Settings;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -76,11 +80,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         bail!("{} takes one target at a time", if args.fix { "--fix" } else { "--url" });
     }
     let ignores = config.as_ref().map(|it| it.ignores.clone()).unwrap_or_default();
-    let mut output = if args.fix {
-        Output::new(io::stderr(), args.format, args.fail_on, ignores)?
-    } else {
-        Output::new(io::stdout(), args.format, args.fail_on, ignores)?
-    };
+    let mut output = Output::new(args.format, Settings { ignores, ..Settings::default() })?;
     let mut live = Live::new(&args.live, sites);
     if args.targets.is_empty() {
         live.take_configured(&mut output);
@@ -93,7 +93,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         }
     }
     live.audit(&mut output)?;
-    output.finish()
+    match args.fix {
+        true => output.finish(io::stderr(), args.fail_on),
+        false => output.finish(io::stdout(), args.fail_on),
+    }
 }
 
 /// The site that `url` is on, or else the first.

@@ -49,7 +49,8 @@ impl Saved {
             return Ok(Self { bytes, converted: None });
         };
         let text = charset.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
-        // The reader takes one mark off, so a second one stays the stray character that it is.
+        // The HTML reader strips one byte order mark. Adding one keeps a second mark in the file
+        // visible as the stray character that it is.
         let text = format!("\u{feff}{text}");
         Ok(Self { bytes, converted: Some(Converted { charset, mark, text }) })
     }

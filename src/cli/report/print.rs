@@ -16,7 +16,8 @@ use crate::monitor::store::{Filter, Incident, Reader, Settings, StoreError, Time
 /// The severity of the worst open finding that was listed.
 type Printed = Result<Option<Severity>, ReportError>;
 
-/// How many rows a list for people has when it is all that was asked for, and when it is an extra.
+/// The default number of rows in a table or in HTML: for a list that was asked for, and for one
+/// that follows the findings.
 const LONG_LIST: usize = 100;
 const SHORT_LIST: usize = 10;
 const TABLE_DEPTH: Depth = Depth { causes: 10, examples: 3 };
@@ -111,7 +112,8 @@ impl Printer<'_> {
         html::write(self.reader, self.filter, contents, out)
     }
 
-    /// Whoever asks for one kind of finding has no use for redirects and missing URLs.
+    /// Whether to add the lists of redirects and missing URLs. They are left out when only some
+    /// findings were asked for.
     fn wants_extras(&self) -> bool {
         let args = self.args;
         args.rule.is_empty() && args.severity.is_none() && !args.resolved && !args.ignored

@@ -16,43 +16,39 @@ const MAX_REFERRERS: usize = 5;
 pub(super) type Id = usize;
 
 /// Why a URL is asked for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    /// A canonical or an hreflang link names it, so its answer matters and its own faults do not.
+    /// Only a canonical or an hreflang link names it. Its answer is needed, but its own faults are
+    /// not reported.
+    #[default]
     Target,
     Page,
 }
 
+#[derive(Default)]
 pub(super) enum State {
+    #[default]
     Queued,
     Asked,
     Answered(Seen),
-    /// By robots.txt.
+    /// robots.txt forbids it.
     Forbidden,
     Failed,
 }
 
+#[derive(Default)]
 pub(super) struct Node {
     pub(super) url: String,
     pub(super) role: Role,
     pub(super) state: State,
     /// Whether it answered with a page, and not some other file.
     pub(super) is_page: bool,
-    /// If it has ignored parameters, the key of the URL that its page names or is reported under.
-    pub(super) variant_of: Option<String>,
     pub(super) fingerprint: Option<u64>,
     /// Links followed to reach it.
     pub(super) depth: u32,
     /// Redirects followed since the last link.
     pub(super) hops: u8,
     pub(super) mentions: Mentions,
-}
-
-impl Node {
-    /// Its answer, for one who names this very URL. A variant is not its own canonical.
-    pub(super) fn as_named(&self, seen: &Seen) -> Seen {
-        Seen { canonical: self.variant_of.clone().or(seen.canonical.clone()), ..seen.clone() }
-    }
 }
 
 /// Where a URL was named.
@@ -96,7 +92,7 @@ impl Frontier {
         Self { room: max_pages, max_depth, ..Self::default() }
     }
 
-    pub(super) fn find(&self, key: &str) -> Option<Id> {
+    fn find(&self, key: &str) -> Option<Id> {
         self.by_key.get(key).copied()
     }
 
@@ -120,27 +116,12 @@ impl Frontier {
         None
     }
 
-    pub(super) fn is_pending(&self, id: Id) -> bool {
-        matches!(self.nodes[id].state, State::Queued | State::Asked)
-    }
-
-    /// Queues a URL beyond the cap: one that another page's verdict depends on.
+    /// Queues a URL without regard to the limits, because another page's findings depend on it.
     pub(super) fn add(&mut self, url: &Url, role: Role, depth: u32, hops: u8) -> Id {
         let next = self.nodes.len();
         let id = *self.by_key.entry(key_of(url)).or_insert(next);
         if id == next {
-            let (url, mentions) = (url.to_string(), Mentions::default());
-            self.nodes.push(Node {
-                url,
-                role,
-                state: State::Queued,
-                is_page: false,
-                variant_of: None,
-                fingerprint: None,
-                depth,
-                hops,
-                mentions,
-            });
+            self.nodes.push(Node { url: url.to_string(), role, depth, hops, ..Node::default() });
             self.queue.push_back(id);
         }
         let node = &mut self.nodes[id];

@@ -3,13 +3,17 @@
 use std::fmt::Display;
 use std::io;
 
-use crate::engine::finding::{Finding, PageReport};
+use crate::engine::finding::PageReport;
 use crate::engine::page::Audited;
 use crate::engine::privacy::mask;
+use crate::monitor::store::Observation;
 
-/// Receives what an audit finds. Every URL it is given is masked.
+/// Receives what a crawl sees. The URLs in pages, failures and notes are masked.
 pub(crate) trait Listener {
-    fn page(&mut self, page: Audited) -> io::Result<()>;
+    /// Takes an observation for the findings store. `site` is an origin.
+    fn observe(&mut self, site: &str, seen: Observation<'_>) -> io::Result<()>;
+    /// Takes the details of a page that was observed, for whoever prints them.
+    fn page(&mut self, page: Audited);
     /// Something that should have been audited was not.
     fn failure(&mut self, url: &str, cause: &str);
     fn note(&mut self, text: &str);
@@ -21,15 +25,18 @@ pub(super) fn fail(listener: &mut impl Listener, url: &str, cause: impl Display)
     listener.failure(&mask(url), &mask(&cause.to_string()));
 }
 
-/// Passes on the findings, if any, of a URL that is not being reported as a page.
+/// Passes on the check of robots.txt or of a sitemap. Its details matter only if it has findings.
 pub(super) fn report(
     listener: &mut impl Listener,
-    url: &str,
-    findings: Vec<Finding>,
+    site: &str,
+    report: PageReport,
 ) -> io::Result<()> {
-    if findings.is_empty() {
+    if report.page.is_empty() {
         return Ok(());
     }
-    let report = PageReport { page: mask(url).into_owned(), findings, ..PageReport::default() };
-    listener.page(Audited { report, ..Audited::default() })
+    listener.observe(site, Observation::Page(&report))?;
+    if !report.findings.is_empty() {
+        listener.page(Audited { report, ..Audited::default() });
+    }
+    Ok(())
 }

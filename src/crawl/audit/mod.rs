@@ -1,11 +1,12 @@
 //! Audits a live site with the proxy's own engine, finding its pages in lists, sitemaps or links.
 //!
-//! `seeds` puts the first URLs into the `frontier`, `audit` asks for them, and `judge` applies the
-//! rules about several URLs. `expect` asks for the rows of a redirect map instead.
+//! `seeds` puts the first URLs into the `frontier`, and `run` asks for them. What it sees goes to a
+//! [`Listener`] as observations, which the findings store judges as it does those of the proxy.
+//! `conclude` adds what only a whole crawl can tell. `expect` asks for the rows of a redirect map.
 
+mod conclude;
 pub(crate) mod expect;
 mod frontier;
-mod judge;
 mod listener;
 mod run;
 mod seeds;

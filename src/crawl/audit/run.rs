@@ -1,29 +1,29 @@
 //! Audits the pages of one site, breadth first and a few at a time.
 //!
-//! Answers are taken in the order in which they were asked for, so two runs print the same. A page
-//! is handed on as soon as its canonical and its alternates have answered, so that memory grows
-//! with URLs alone.
+//! Answers are taken in the order in which they were asked for, so two runs print the same.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use url::Url;
 
-use super::frontier::{Frontier, Id, MAX_HOPS, Role, State};
-use super::judge;
+use super::conclude::conclude;
+use super::frontier::{Frontier, Id, MAX_HOPS, Node, Role, State};
 use super::listener::{Listener, fail, report};
 use super::seeds::{Seed, Seeder};
 use crate::crawl::fetch::FetchError;
 use crate::crawl::fetch::robots::{Robots, RobotsFile};
 use crate::crawl::fetch::site::{Fetched, RemoteSite};
+use crate::engine::finding::PageReport;
 use crate::engine::page::Audited;
 use crate::engine::policy::{HtmlMode, Policy};
-use crate::engine::privacy::{is_masked, mask};
-use crate::engine::rules::site::{End, REFRESH, Seen, target_of};
+use crate::engine::privacy::{Unmasked, is_masked, mask};
+use crate::engine::rules::site::{End, REFRESH, Seen};
 use crate::engine::url::{key, key_of};
 use crate::monitor::report::text::counted;
+use crate::monitor::store::Observation;
 
 /// A longer link is taken for a trap.
 const MAX_LINK_BYTES: usize = 2048;
@@ -37,21 +37,13 @@ pub(crate) struct Options {
     pub(crate) concurrency: usize,
 }
 
-/// A page that cannot be judged until other URLs have answered.
-struct Waiting {
-    id: Id,
-    page: Audited,
-    needs: Vec<Id>,
-}
-
 struct Crawl<'a, L> {
     site: &'a RemoteSite,
+    origin: &'a str,
     options: Options,
     listener: &'a mut L,
     robots: Robots,
     frontier: Frontier,
-    /// By the URL that they wait for next.
-    waiting: HashMap<Id, Vec<Waiting>>,
     /// How many URLs robots.txt has kept the crawl from.
     forbidden: u64,
 }
@@ -63,11 +55,12 @@ pub(crate) async fn audit(
     listener: &mut impl Listener,
 ) -> io::Result<()> {
     let is_sitemap = |seed: &Seed| matches!(seed, Seed::Sitemap(_) | Seed::Saved(..));
+    let origin = &site.home().origin().ascii_serialization();
     let mut robots = Robots::default();
     if options.follow_links || seeds.iter().any(is_sitemap) {
         match RobotsFile::fetch(site).await {
             Ok(file) => {
-                report(listener, &file.report.page, file.report.findings)?;
+                report(listener, origin, file.report)?;
                 robots = file.rules;
             }
             Err(cause) if !options.obey_robots => {
@@ -90,9 +83,8 @@ pub(crate) async fn audit(
     }
     let mut frontier = Frontier::new(options.max_pages, options.max_depth);
     let advertised = &robots.sitemaps;
-    Seeder { site, advertised, frontier: &mut frontier, listener }.add(seeds).await?;
-    let waiting = HashMap::new();
-    let mut crawl = Crawl { site, options, listener, robots, frontier, waiting, forbidden: 0 };
+    Seeder { site, origin, advertised, frontier: &mut frontier, listener }.add(seeds).await?;
+    let mut crawl = Crawl { site, origin, options, listener, robots, frontier, forbidden: 0 };
     crawl.run().await?;
     crawl.finish()
 }
@@ -114,9 +106,6 @@ impl<L: Listener> Crawl<'_, L> {
             }
             let Some((id, visit)) = asked.next().await else { return Ok(()) };
             self.take(id, visit)?;
-            for waiting in self.waiting.remove(&id).unwrap_or_default() {
-                self.deliver_or_wait(waiting)?;
-            }
             done += 1;
             self.listener.progress(done, self.frontier.nodes.len());
         }
@@ -132,44 +121,52 @@ impl<L: Listener> Crawl<'_, L> {
                 self.forbidden += 1;
             }
             Some(Err(cause)) => fail(self.listener, &node.url, cause),
-            Some(Ok(Fetched::Other(status))) => {
-                node.state = State::Answered(Seen { status, ..Seen::default() })
-            }
-            Some(Ok(Fetched::Redirect(status, to))) => self.take_redirect(id, status, &to),
+            Some(Ok(Fetched::Other(status))) => self.take_answer(id, status, None)?,
+            Some(Ok(Fetched::Redirect(status, to))) => self.take_answer(id, status, Some(&to))?,
             Some(Ok(Fetched::Page(page))) => {
                 match page.refresh.as_ref().filter(|to| self.site.contains(to)) {
-                    Some(to) => self.take_redirect(id, REFRESH, to),
-                    None => return self.take_page(id, *page),
+                    Some(to) => self.take_answer(id, REFRESH, Some(to))?,
+                    None => self.take_page(id, *page)?,
                 }
             }
         }
         Ok(())
     }
 
-    fn take_redirect(&mut self, id: Id, status: u16, to: &Url) {
+    fn take_answer(&mut self, id: Id, status: u16, to: Option<&Url>) -> io::Result<()> {
         let node = &mut self.frontier.nodes[id];
-        let location = Some(key_of(to));
-        node.state = State::Answered(Seen { status, location, ..Seen::default() });
+        let (url, location) = (&node.url, to.map(Url::as_str));
+        self.listener.observe(self.origin, Observation::Answer { url, status, location })?;
+        node.state = State::Answered(Seen { status, location: to.map(key_of), ..Seen::default() });
         let (depth, hops) = (node.depth, node.hops);
-        if node.role == Role::Page && hops < MAX_HOPS && self.site.contains(to) {
+        let is_followed = node.role == Role::Page && hops < MAX_HOPS;
+        if let Some(to) = to.filter(|to| is_followed && self.site.contains(to)) {
             let next = self.frontier.add(to, Role::Page, depth, hops + 1);
             self.frontier.hurry(next);
         }
+        Ok(())
     }
 
     fn take_page(&mut self, id: Id, mut page: Audited) -> io::Result<()> {
         let (node, report) = (&mut self.frontier.nodes[id], &page.report);
         let seen = Seen::of_page(report);
         let canonical = page.canonical.take().filter(|_| seen.canonical.is_some());
-        let own = key(&mask(&node.url));
-        if own != key(&report.page) {
-            node.variant_of = target_of(&own, report.canonical.as_deref().or(Some(&report.page)));
-        }
         (node.is_page, node.state) = (true, State::Answered(seen));
+        let (asked, unmasked) = Unmasked::split(&node.url);
+        if key(&asked) != key(&report.page) {
+            // The report is about the URL without its ignored parameters. To a sitemap or an hreflang
+            // link that names this very URL, it is a page that is not its own canonical.
+            let canonical = report.canonical.clone().or_else(|| Some(report.page.clone()));
+            let variant = PageReport { page: asked, unmasked, canonical, ..report.clone() };
+            self.listener.observe(self.origin, Observation::Target(&variant))?;
+        } else if node.role == Role::Page {
+            node.fingerprint = report.fingerprint;
+        } else {
+            self.listener.observe(self.origin, Observation::Target(report))?;
+        }
         if node.role != Role::Page {
             return Ok(());
         }
-        node.fingerprint = report.fingerprint;
         let depth = node.depth.saturating_add(1);
 
         let mut linked = HashSet::new();
@@ -184,21 +181,23 @@ impl<L: Listener> Crawl<'_, L> {
         }
 
         if self.is_private(id, &page) {
+            self.listener.observe(self.origin, Observation::Target(&page.report))?;
             page.report.findings.clear();
-            return self.listener.page(page);
+            self.listener.page(page);
+            return Ok(());
         }
         let alternates = page.report.alternates.iter().map(|it| it.to.delivered());
         let alternates = alternates.filter(|it| !is_masked(it)).filter_map(|it| it.parse().ok());
-        let mut needs = Vec::new();
         for url in canonical.into_iter().chain(alternates) {
             if self.site.contains(&url) {
                 self.follow(url.clone(), depth);
                 let needed = self.frontier.add(&url, Role::Target, depth, 0);
                 self.frontier.hurry(needed);
-                needs.push(needed);
             }
         }
-        self.deliver_or_wait(Waiting { id, page, needs })
+        self.listener.observe(self.origin, Observation::Page(&page.report))?;
+        self.listener.page(page);
+        Ok(())
     }
 
     /// Whether both the policy and the page say that it is not for search engines, like an account
@@ -222,19 +221,14 @@ impl<L: Listener> Crawl<'_, L> {
         self.frontier.admit(&url, depth)
     }
 
-    fn deliver_or_wait(&mut self, mut waiting: Waiting) -> io::Result<()> {
-        if let Some(&next) = waiting.needs.iter().find(|&&id| self.frontier.is_pending(id)) {
-            self.waiting.entry(next).or_default().push(waiting);
-            return Ok(());
-        }
-        judge::complete(&self.frontier, waiting.id, &mut waiting.page.report);
-        self.listener.page(waiting.page)
-    }
-
     /// Reports what only the whole crawl can tell, and what it left out.
     fn finish(mut self) -> io::Result<()> {
-        for (id, findings) in judge::conclude(&self.frontier) {
-            report(self.listener, &self.frontier.nodes[id].url, findings)?;
+        for (Node { url, state, .. }, findings) in
+            self.frontier.nodes.iter().zip(&conclude(&self.frontier))
+        {
+            if matches!(state, State::Answered(_)) {
+                self.listener.observe(self.origin, Observation::Concluded { url, findings })?;
+            }
         }
         self.explain_named();
         let (Options { max_pages, max_depth, .. }, nodes) = (self.options, &self.frontier.nodes);

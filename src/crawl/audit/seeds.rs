@@ -9,8 +9,10 @@ use super::listener::{Listener, fail, report};
 use crate::crawl::fetch::list::parse_url;
 use crate::crawl::fetch::site::RemoteSite;
 use crate::crawl::fetch::sitemap::{Sitemap, Walk};
+use crate::engine::finding::{PageReport, Resource};
 use crate::engine::privacy::mask;
 use crate::monitor::report::text::counted;
+use crate::monitor::store::Observation;
 
 /// Where an audit begins.
 pub(crate) enum Seed {
@@ -35,6 +37,7 @@ struct Tally {
 
 pub(super) struct Seeder<'a, L> {
     pub(super) site: &'a RemoteSite,
+    pub(super) origin: &'a str,
     /// The sitemaps that robots.txt names.
     pub(super) advertised: &'a [String],
     pub(super) frontier: &'a mut Frontier,
@@ -65,7 +68,7 @@ impl<L: Listener> Seeder<'_, L> {
                 }
                 Seed::Saved(sitemap, name) => {
                     walk.add(site, site.home(), &sitemap.sitemaps);
-                    self.add_entries(&name, sitemap.pages, &mut tally);
+                    self.add_entries(&name, sitemap.pages, &mut tally)?;
                     (name, false)
                 }
             };
@@ -87,7 +90,7 @@ impl<L: Listener> Seeder<'_, L> {
             && let Some((url, pages)) = walk.next(self.site).await
         {
             match pages {
-                Ok(pages) => self.add_entries(url.as_str(), pages, tally),
+                Ok(pages) => self.add_entries(url.as_str(), pages, tally)?,
                 Err(cause) => {
                     tally.failures += 1;
                     fail(self.listener, url.as_str(), cause);
@@ -98,17 +101,28 @@ impl<L: Listener> Seeder<'_, L> {
         for url in walk.foreign.drain(..) {
             self.listener.note(&mask(&format!("{url} is not read: it is on another site")));
         }
-        let mut invalid = walk.invalid.drain(..);
-        invalid.try_for_each(|(url, finding)| report(self.listener, url.as_str(), vec![finding]))
+        walk.invalid.drain(..).try_for_each(|(url, finding)| {
+            let (page, findings) = (mask(url.as_str()).into_owned(), vec![finding]);
+            let check =
+                PageReport { page, findings, kind: Resource::Sitemap, ..PageReport::default() };
+            report(self.listener, self.origin, check)
+        })
     }
 
-    fn add_entries(&mut self, sitemap: &str, entries: Vec<String>, tally: &mut Tally) {
+    fn add_entries(
+        &mut self,
+        sitemap: &str,
+        entries: Vec<String>,
+        tally: &mut Tally,
+    ) -> io::Result<()> {
         tally.files += 1;
+        let mut urls = Vec::new();
         for entry in entries {
             match parse_url(&entry).map(|url| self.site.adopt(url)) {
                 Ok(Some(url)) => {
                     tally.own_urls += 1;
                     self.mention(&url, |it| it.in_sitemap = true);
+                    urls.push(url.into());
                 }
                 Ok(None) => tally.foreign_urls += 1,
                 Err(cause) => {
@@ -118,9 +132,11 @@ impl<L: Listener> Seeder<'_, L> {
                 }
             }
         }
+        self.listener.observe(self.origin, Observation::Listed { sitemap, urls: &urls })
     }
 
-    /// A sitemap that gives nothing to check must not pass for a sound one.
+    /// Reports a sitemap that gave nothing to check, which could otherwise be mistaken for a sound
+    /// one.
     fn account_for(&mut self, name: &str, is_search: bool, tally: &Tally) {
         if tally.own_urls > 0 && tally.foreign_urls > 0 {
             let skipped = counted(tally.foreign_urls, "URL");

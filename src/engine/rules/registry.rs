@@ -40,15 +40,11 @@ const RELATIONS: &[relations::Rule] = &[
     hreflang_target::RULE,
     hreflang_no_return::RULE,
     sitemap_not_canonical::RULE,
+    sitemap_redirects::RULE,
 ];
 
-const ROUTE: &[route::Rule] = &[
-    origin_redirect_loop::RULE,
-    link_broken::RULE,
-    redirect_chain::RULE,
-    sitemap_redirects::RULE,
-    link_redirects::RULE,
-];
+const ROUTE: &[route::Rule] =
+    &[origin_redirect_loop::RULE, link_broken::RULE, redirect_chain::RULE, link_redirects::RULE];
 
 /// Everything wrong with the page as the origin sent it, marked repaired where `plan` mends it.
 pub(crate) fn check(page: &Subject<'_>, plan: &Plan) -> Vec<Diagnosis> {

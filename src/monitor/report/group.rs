@@ -31,7 +31,7 @@ pub(crate) struct Group {
     pub(crate) is_open: bool,
     pub(crate) incidents: u64,
     pub(crate) pages: u64,
-    /// The first few. The rest are only counted.
+    /// The first few incidents. The others are only counted.
     pub(crate) listed: Vec<Incident>,
 }
 

@@ -76,10 +76,11 @@ pub(crate) fn write(
 /// Writes the file for the findings of one crawl.
 pub(crate) fn write_crawl(
     reader: &Reader,
+    filter: &Filter,
     out: impl Write,
 ) -> Result<Option<Severity>, ReportError> {
     let contents = Contents { findings: Some(DEPTH), ..Contents::default() };
-    Report::read(reader, &Filter::default(), contents, false)?.write(out)
+    Report::read(reader, filter, contents, false)?.write(out)
 }
 
 impl Report {
@@ -124,7 +125,7 @@ impl Report {
     }
 }
 
-/// Names each filter, so that a part cannot be taken for the whole.
+/// Names each filter in words, so that a reader cannot mistake a selection for the whole report.
 fn limits(filter: &Filter, contents: &Contents) -> Vec<String> {
     let only = match contents {
         Contents { findings: None, missing: Some(_), .. } => Some("URLs not found only"),

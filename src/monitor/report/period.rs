@@ -8,7 +8,7 @@ use crate::monitor::store::Timestamp;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// A day, a month or a moment. A period starts with the start of one and ends with the end of another.
+/// A day, a month or a moment. `--since` uses its start, and `--until` its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Span {
     pub(crate) start: Timestamp,

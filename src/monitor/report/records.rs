@@ -31,13 +31,13 @@ pub(crate) fn findings(
     encoding: Encoding,
     out: impl Write,
 ) -> Result<Option<Severity>, ReportError> {
-    let mut lines = Lines::new(encoding, out, FINDING_COLUMNS, filter)?;
+    let mut lines = Lines::new(encoding, out, &with_reason(FINDING_COLUMNS, filter))?;
     let mut worst = None;
     reader.each(filter, |row| {
         worst = worst.max(row.resolved_at.is_none().then_some(row.severity));
         lines.write(&row).map_err(ReportError::from)
     })?;
-    lines.finish()?;
+    lines.flush()?;
     Ok(worst)
 }
 
@@ -49,31 +49,36 @@ pub(crate) fn write<'a, R: Serialize + 'a>(
     encoding: Encoding,
     out: impl Write,
 ) -> io::Result<()> {
-    let mut lines = Lines::new(encoding, out, columns, filter)?;
+    let mut lines = Lines::new(encoding, out, &with_reason(columns, filter))?;
     rows.into_iter().try_for_each(|row| lines.write(row))?;
-    lines.finish()
+    lines.flush()
 }
 
-enum Lines<W: Write> {
+fn with_reason(columns: &str, filter: &Filter) -> String {
+    [columns, if filter.ignored { " reason" } else { "" }].concat()
+}
+
+/// Writes records one by one.
+pub(crate) enum Lines<W: Write> {
     Json(W),
     /// With the names of the JSON fields that are its columns.
     Csv(Box<csv::Writer<W>>, Vec<String>),
 }
 
 impl<W: Write> Lines<W> {
-    fn new(encoding: Encoding, out: W, columns: &str, filter: &Filter) -> io::Result<Self> {
+    /// `columns` names the fields that CSV shows, with spaces between them.
+    pub(crate) fn new(encoding: Encoding, out: W, columns: &str) -> io::Result<Self> {
         match encoding {
             Encoding::Json => Ok(Self::Json(out)),
             Encoding::Csv => {
                 let mut out = Box::new(csv::Writer::new(out));
-                let reason = filter.ignored.then_some("reason");
-                let columns: Vec<_> = columns.split(' ').chain(reason).map(str::to_owned).collect();
+                let columns: Vec<_> = columns.split(' ').map(str::to_owned).collect();
                 out.row(&columns).map(|()| Self::Csv(out, columns))
             }
         }
     }
 
-    fn write(&mut self, record: &impl Serialize) -> io::Result<()> {
+    pub(crate) fn write(&mut self, record: &impl Serialize) -> io::Result<()> {
         match self {
             Self::Json(out) => {
                 serde_json::to_writer(&mut *out, record)?;
@@ -86,10 +91,10 @@ impl<W: Write> Lines<W> {
         }
     }
 
-    fn finish(self) -> io::Result<()> {
+    pub(crate) fn flush(&mut self) -> io::Result<()> {
         match self {
-            Self::Json(mut out) => out.flush(),
-            Self::Csv(mut out, _) => out.flush(),
+            Self::Json(out) => out.flush(),
+            Self::Csv(out, _) => out.flush(),
         }
     }
 }

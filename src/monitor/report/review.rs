@@ -1,4 +1,4 @@
-//! Sums up a period for someone who reads no further: what is new, fixed and still open.
+//! The summary at the top of the HTML report: what is new, what is fixed and what is still open.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -13,7 +13,7 @@ const RECENT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// How many rules are named under each heading.
 const NAMED: usize = 4;
 
-/// Which incidents belong under which heading.
+/// The time that the report covers. It decides under which heading an incident is listed.
 #[derive(Clone, Copy)]
 pub(super) struct Period {
     /// `None` for all that is stored.

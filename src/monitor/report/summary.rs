@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::text::{counted, number, times};
 use crate::engine::finding::Severity;
 use crate::engine::rules::headline;
-use crate::monitor::store::{Filter, Reader, Row, StoreError, Timestamp};
+use crate::monitor::store::{Filter, FindingRow, Reader, StoreError, Timestamp};
 
 /// How much a summary spells out. The rest is only counted, which bounds its memory.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub(crate) struct Section {
 pub(crate) struct Cause {
     pub(crate) tally: Tally,
     /// The most seen first; never empty.
-    pub(crate) examples: Vec<Row>,
+    pub(crate) examples: Vec<FindingRow>,
     has_several_messages: bool,
 }
 
@@ -90,13 +90,13 @@ impl Summary {
 }
 
 impl Section {
-    fn of(row: &Row) -> Self {
+    fn of(row: &FindingRow) -> Self {
         let (rule, severity) = (row.rule.clone(), row.severity);
         Self { rule, severity, tally: Tally::default(), causes: Vec::new() }
     }
 
     /// Rows of one culprit come together, so only the last cause can still grow.
-    fn add(&mut self, row: Row, depth: Depth) {
+    fn add(&mut self, row: FindingRow, depth: Depth) {
         self.tally.add(&row);
         let cause = match self.causes.last_mut() {
             Some(last) if last.culprit() == row.culprit.as_deref() => last,
@@ -109,7 +109,7 @@ impl Section {
         };
         cause.tally.add(&row);
         cause.has_several_messages |= cause.examples.iter().any(|it| it.message != row.message);
-        let rank = |row: &'_ Row| (Reverse(row.count), row.page.len());
+        let rank = |row: &'_ FindingRow| (Reverse(row.count), row.page.len());
         let place = (cause.examples)
             .partition_point(|known| (rank(known), &known.page) <= (rank(&row), &row.page));
         cause.examples.insert(place, row);
@@ -147,7 +147,7 @@ impl Cause {
 }
 
 impl Tally {
-    fn add(&mut self, row: &Row) {
+    fn add(&mut self, row: &FindingRow) {
         self.pages += 1;
         self.sightings = self.sightings.saturating_add(row.count);
         self.repaired += u64::from(row.repaired);

@@ -9,13 +9,14 @@ use super::identity::{MAX_URL_BYTES, shorten};
 use super::meter::{Account, Full, Meter};
 use crate::engine::finding::{Alternate, Finding, PageReport, Resource, Severity};
 use crate::engine::policy::RowRef;
-use crate::engine::rules::site::{is_gone, is_success};
+use crate::engine::rules::site::{REFRESH, is_gone, is_success};
 
 /// How many referrers are counted for one URL.
 pub(super) const MAX_REFERRERS: usize = 50;
-/// Of a page with more hreflang links, none are kept.
+/// A page with more hreflang links than this has none of them stored.
 const MAX_ALTERNATES: usize = 100;
-/// How many findings one URL can gather, which bounds a culprit that changes with every view.
+/// The most findings that one URL can gather in a batch. It matters when a culprit changes with
+/// every view.
 const MAX_SIGHTINGS: usize = 24;
 
 const KIB: usize = 1024;
@@ -25,7 +26,7 @@ const NOT_FOUND_BUDGET: usize = 512 * KIB;
 /// Smaller than the budget for pages, so that a flood of 404s cannot crowd pages out.
 const ANSWER_BUDGET: usize = 768 * KIB;
 const SITEMAP_BUDGET: usize = 4096 * KIB;
-/// Past this, even a URL that is in the batch gains no finding.
+/// Once the batch is this large, no finding is added even to a URL that is in it already.
 const HARD_LIMIT: usize = 3072 * KIB;
 /// Further room for pages that have an open finding. After a fix each may be visited only once, so
 /// a check that is dropped would leave its finding open.
@@ -57,7 +58,7 @@ pub(super) fn culprit_of(finding: &Finding) -> &str {
 }
 
 /// One redirect that was sent, or that a dry run would have sent.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Redirect<'a> {
     pub(crate) from: &'a str,
     /// `None` where the map says that the page is gone, or a dry run would have refused the host.
@@ -72,6 +73,13 @@ pub(crate) struct Redirect<'a> {
     pub(crate) is_get: bool,
     /// Whether a pattern for missing pages caught the URL, which then stays in the not-found list.
     pub(crate) stays_missing: bool,
+}
+
+impl<'a> Redirect<'a> {
+    /// The answer to a GET that has no referrer, and that no row of the map has a part in.
+    pub(crate) fn new(from: &'a str, to: Option<&'a str>, status: u16, reason: &'a str) -> Self {
+        Self { from, to, status, reason, is_get: true, ..Self::default() }
+    }
 }
 
 /// What the recorder works out about a URL before it locks the batch.
@@ -108,13 +116,19 @@ pub(super) struct UrlActivity {
     is_in_reserve: bool,
     /// How often it was checked as a page.
     pub(super) views: i64,
-    /// Its latest answer that counts at once: a success, a permanent redirect, 404 or 410.
+    /// Its latest answer of a kind that is believed at once: a success, a permanent redirect, 404
+    /// or 410.
     pub(super) firm: Option<Status>,
-    /// Its latest answer of any other kind, and how many of those came since the firm one.
+    /// Its latest answer that may be temporary, such as a 503, and how many of those came after
+    /// `firm`.
     pub(super) unsettled: Option<(Status, u32)>,
-    /// What its latest complete check found it to declare.
+    /// What the page said of itself in its latest complete check.
     pub(super) declared: Option<Declared>,
     pub(super) was_indexable: bool,
+    /// Whether `sightings` has all the findings of a complete check.
+    pub(super) is_checked: bool,
+    /// Whether `sightings` has all that a whole crawl found.
+    pub(super) is_concluded: bool,
     pub(super) sightings: Vec<Sighting>,
 }
 
@@ -144,9 +158,12 @@ pub(super) struct Sighting {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source {
     Page = 0,
-    /// What is stored of the URL and of those that it names.
+    /// The rules about several URLs, applied to what is stored of this URL and of those that it
+    /// names.
     Facts = 1,
     Exchange = 2,
+    /// The links and the content of all the pages in a crawl.
+    Crawl = 3,
 }
 
 /// The requests for one URL, and where they came from.
@@ -187,7 +204,7 @@ pub(super) struct Missed {
 /// Who asked for a URL that was not found.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Asker<'a> {
-    /// With whether it is on the site itself.
+    /// The referrer, and whether it is a page of the site.
     pub(super) referrer: Option<(&'a str, bool)>,
     /// A position in [`AGENTS`].
     pub(super) agent: Option<usize>,
@@ -211,7 +228,7 @@ impl Sitemap {
             listed: report.listed.iter().flat_map(|it| [it.delivered(), "\n"]).collect(),
             is_whole: report.findings.is_empty()
                 && !report.lists_more
-                // Its URL must not stand for other lists as well.
+                // A variant or a masked URL shares its stored URL with other sitemaps.
                 && !report.is_variant
                 && report.unmasked.is_none(),
         }
@@ -235,14 +252,37 @@ impl Batch {
         let budget = budget(report.findings.iter().map(|it| it.severity).max());
         let (activity, used) = &mut self.activity(id, site, &report.page, budget)?;
         activity.views += i64::from(report.kind == Resource::Page);
-        // A variant may differ from its page, so it neither describes that page nor clears it.
+        // A variant may differ from its page, so its check neither describes the page nor resolves
+        // the page's findings.
         if !report.is_variant {
             activity.answered(200, None, used);
             if report.is_complete() {
                 activity.declare(report, used)?;
+                activity.is_checked = true;
+                activity.forget(Source::Page);
             }
         }
         report.findings.iter().try_for_each(|finding| activity.sight(finding, Source::Page, used))
+    }
+
+    pub(super) fn target(&mut self, id: UrlId, site: &str, page: &PageReport) -> Result<(), Full> {
+        let (activity, used) = &mut self.activity(id, site, &page.page, budget(None))?;
+        activity.answered(200, None, used);
+        if page.is_complete() { activity.declare(page, used) } else { Ok(()) }
+    }
+
+    pub(super) fn concluded(
+        &mut self,
+        id: UrlId,
+        site: &str,
+        url: &str,
+        findings: &[Finding],
+    ) -> Result<(), Full> {
+        let (activity, used) = &mut self.activity(id, site, url, budget(None))?;
+        activity.forget(Source::Crawl);
+        findings.iter().try_for_each(|it| activity.sight(it, Source::Crawl, used))?;
+        activity.is_concluded = true;
+        Ok(())
     }
 
     pub(super) fn sitemap(&mut self, id: UrlId, sitemap: Sitemap) -> Result<(), Full> {
@@ -420,7 +460,7 @@ impl UrlActivity {
             status
         };
         status.code = if is_success(code) { 200 } else { code };
-        let redirects = (300..400).contains(&status.code);
+        let redirects = code == REFRESH || (300..400).contains(&status.code);
         replace(&mut status.location, location.filter(|_| redirects), used);
     }
 
@@ -444,12 +484,11 @@ impl UrlActivity {
             declared.alternates = is_kept.then(|| links.clone());
         }
         self.was_indexable |= !report.noindex;
-        self.forget_page_findings();
         Ok(())
     }
 
-    fn forget_page_findings(&mut self) {
-        for sighting in self.sightings.iter_mut().filter(|it| it.source == Source::Page) {
+    fn forget(&mut self, source: Source) {
+        for sighting in self.sightings.iter_mut().filter(|it| it.source == source) {
             sighting.current = false;
         }
     }

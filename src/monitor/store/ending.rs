@@ -21,7 +21,7 @@ impl Ending {
     }
 }
 
-/// Words that can follow "it".
+/// Completes a sentence that starts with "It".
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,4 +1,4 @@
-//! Keeps the database file whole and alone between writes, so that it can be moved or replaced.
+//! Closes the database between writes, so that its file can be moved or replaced at any time.
 //!
 //! SQLite finds its write-ahead log by name. A database that is moved away from its log loses the
 //! latest rows, and one that is moved onto another's log is damaged by it. So the file is open only

@@ -33,6 +33,11 @@ pub(super) fn shorten(url: &str) -> Cow<'_, str> {
     format!("{}***&{checksum}", start.trim_end_matches('*')).into()
 }
 
+/// What is equal for a URL and for the `page` of its findings, once they are read from the store.
+pub(crate) fn shown_key(url: &str) -> String {
+    key(&mask(&shorten(url)))
+}
+
 /// The key of a URL's row. `tag` is given for a masked URL.
 pub(super) fn row_key(url: &str, tag: Option<u64>) -> String {
     tag.map_or_else(|| key(url), |tag| format!("{}#{tag}", key(url)))

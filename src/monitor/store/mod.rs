@@ -1,12 +1,14 @@
 //! The findings store: one SQLite file that the proxy writes and reports read.
 //!
-//! Requests add to a bounded [`batch`] in memory through a [`Recorder`]. One thread, the
-//! [`writer`], commits that batch about once a second, so the database can never hold up traffic.
-//! A [`Reader`] opens the same file, or merges several, at any time. Alerts read the [`Outbox`].
+//! Requests add each [`Observation`] to a bounded [`batch`] in memory, through a [`Recorder`]. One
+//! thread, the [`writer`], commits that batch about once a second, so the database can never hold up
+//! traffic. [`ingest`] applies the rules about several URLs, and groups findings into incidents.
+//! `audit` runs the same code on a [`ScratchStore`].
+//!
+//! A [`Reader`] opens the file, or merges several, at any time. Alerts read the [`Outbox`].
 
 mod agents;
 mod batch;
-mod crawled;
 mod database;
 mod ending;
 mod error;
@@ -16,10 +18,13 @@ mod importance;
 mod ingest;
 mod merge;
 mod meter;
+mod observation;
 mod outbox;
 mod query;
 mod recorder;
+mod scratch;
 mod settings;
+mod shared;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -29,14 +34,17 @@ mod writer;
 
 pub(crate) use agents::{AGENTS, agent_named};
 pub(crate) use batch::Redirect;
-pub(crate) use crawled::Crawled;
 pub(crate) use ending::Ending;
 pub(crate) use error::StoreError;
+pub(crate) use identity::shown_key;
 pub(crate) use ingest::RETENTION;
+pub(crate) use observation::Observation;
 pub(crate) use outbox::{Change, Event, Outbox, blocking};
 pub(crate) use query::{
-    Filter, Incident, NotFound, Position, Reader, RedirectRow, RedirectTotal, Referrer, Row, State,
+    Filter, FindingRow, Incident, NotFound, Position, Reader, RedirectRow, RedirectTotal, Referrer,
+    State,
 };
 pub(crate) use recorder::{Answer, Recorder, Visitor};
+pub(crate) use scratch::ScratchStore;
 pub(crate) use settings::Settings;
 pub(crate) use timestamp::Timestamp;

@@ -15,8 +15,11 @@ pub(crate) struct Settings {
     /// Each site's policy, by its origin.
     pub(crate) policies: HashMap<String, Policy>,
     pub(crate) ignores: Ignores,
-    /// Who is alerted, by a stable name, and of what severity and worse. `None` keeps those stored.
+    /// Each receiver's stable name, and the least severity that it wants. `None` keeps the stored
+    /// receivers.
     pub(crate) receivers: Option<Vec<(String, Severity)>>,
+    /// Whether each URL is asked for only once, as in `audit`. Every answer then counts at once.
+    pub(crate) is_single_look: bool,
 }
 
 impl Settings {
@@ -25,7 +28,7 @@ impl Settings {
         Self {
             policies: policies.map(|policy| (policy.origin().to_owned(), policy.clone())).collect(),
             ignores: config.ignores.clone(),
-            receivers: None,
+            ..Self::default()
         }
     }
 
@@ -49,7 +52,7 @@ impl Settings {
             && self.policy_answer(site, url).is_some()
     }
 
-    /// Whether the policy of `site` has a page checked.
+    /// Whether the policy of `site` lets the proxy check this page.
     pub(super) fn is_checked(&self, site: &str, url: &str) -> bool {
         let known = self.policies.get(site).zip(Url::parse(url).ok());
         known.is_none_or(|(policy, url)| {

@@ -6,7 +6,8 @@ use crate::engine::policy::{Policy, Settings, is_tracker};
 use crate::engine::privacy::mask;
 use crate::engine::url::{path_of, query};
 
-/// Without tracking parameters, and not yet [`masked`]. Other ignored parameters stay, since they may change the answer.
+/// Removes tracking parameters. Other ignored parameters stay, since they may change the answer.
+/// The result is not yet [`masked`].
 pub(super) fn untracked<'a>(policy: &Policy, url: &'a str) -> Cow<'a, str> {
     edit_query(policy, url, |settings, piece| {
         let name = query::name(piece);
@@ -14,8 +15,9 @@ pub(super) fn untracked<'a>(policy: &Policy, url: &'a str) -> Cow<'a, str> {
     })
 }
 
-/// One side of a redirect, without ignored parameters, and not yet [`masked`]. One that the policy
-/// removes is a reason for the redirect, so its name stays, with `*` for its value.
+/// Removes ignored parameters from a redirect's source or target. A parameter that the policy
+/// strips is the reason for the redirect, so its name stays, with `*` for its value. The result is
+/// not yet [`masked`].
 pub(super) fn redirected<'a>(policy: &Policy, url: &'a str) -> Cow<'a, str> {
     edit_query(policy, url, |settings, piece| match &*query::name(piece) {
         name if settings.removes(name) => Some(format!("{}=*", query::raw_name(piece)).into()),

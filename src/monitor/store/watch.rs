@@ -1,6 +1,7 @@
 //! A set of paths or URLs that requests can consult without a lock or an allocation.
 //!
-//! It may answer yes wrongly, so it only decides what is worth the time and memory to record.
+//! Like a Bloom filter, it may claim to hold a text that it does not. So it only decides what is
+//! worth recording.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,12 +1,12 @@
-//! The thread that writes the database: it commits batches, and rides out a file it cannot write.
+//! The thread that commits batches to the database, and keeps trying while the file cannot be
+//! written.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 use std::{fs, mem, thread};
 
@@ -15,9 +15,9 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::batch::{Batch, Sitemap};
 use super::error::StoreError;
 use super::file::File;
-use super::identity::Tagger;
 use super::ingest::Ingest;
 use super::settings::Settings;
+use super::shared::Shared;
 use super::timestamp::Timestamp;
 use super::watch::Watch;
 use crate::engine::finding::Finding;
@@ -29,49 +29,12 @@ const REST: Duration = Duration::from_millis(50);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 /// How many sitemaps are remembered, so that an unchanged one is not written again.
 const MAX_DIGESTS: usize = 10_000;
-/// After this many additions the set of faulty pages is read anew, since it never forgets one.
+/// The set of faulty pages cannot remove an entry, so it is rebuilt after this many additions.
 const MAX_NOTED: usize = 100_000;
 
-/// Is told of findings about several URLs: the page, the finding and how often it was seen.
+/// A callback for findings about several URLs. It gets the page, the finding and how often it was
+/// seen.
 pub(crate) type Announce = Box<dyn Fn(&str, &Finding, u64) + Send>;
-
-/// What recorders and the writer have in common.
-#[derive(Default)]
-pub(super) struct Shared {
-    batch: Mutex<Batch>,
-    control: Mutex<Control>,
-    pub(super) dropped: AtomicU64,
-    pub(super) closing: AtomicBool,
-    /// The paths whose next success matters: it ends a failure, or shows that a redirect's target works.
-    pub(super) watch: Watch,
-    /// The URLs that have an open finding.
-    pub(super) faulty: Watch,
-    pub(super) tagger: Tagger,
-}
-
-#[derive(Default)]
-pub(super) struct Control {
-    /// Settings that the writer has yet to take up.
-    pub(super) settings: Option<Settings>,
-    /// Those who wait for the next commit, to be told the trouble if it fails.
-    pub(super) waiting: Vec<Sender<Option<String>>>,
-    /// Why the last write failed.
-    pub(super) trouble: Option<String>,
-}
-
-impl Shared {
-    pub(super) fn new(tagger: Tagger) -> Self {
-        Self { tagger, ..Self::default() }
-    }
-
-    pub(super) fn batch(&self) -> MutexGuard<'_, Batch> {
-        self.batch.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) fn control(&self) -> MutexGuard<'_, Control> {
-        self.control.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 pub(super) struct Writer {
     pub(super) file: File,
@@ -85,7 +48,6 @@ pub(super) struct Writer {
     expired_at: Timestamp,
     /// The hash of what each sitemap listed, since the last expiry.
     digests: HashMap<u64, u64>,
-    hasher: RandomState,
     /// How many URLs were added to the set of faulty pages since it was read.
     noted: usize,
     /// A batch that could not be written yet, and when it was taken.
@@ -111,7 +73,6 @@ impl Writer {
             is_unconfigured: true,
             expired_at: Timestamp::default(),
             digests: HashMap::new(),
-            hasher: RandomState::new(),
             noted: 0,
             held: None,
             unusable: None,
@@ -143,7 +104,7 @@ impl Writer {
         }
     }
 
-    /// Returns whether the batch is done with, and not held for another try.
+    /// Returns false if the batch was kept for another try.
     fn commit(&mut self, mut batch: Batch, at: Timestamp) -> bool {
         if self.unusable.is_some() && self.unusable == stamp(&self.file.path) {
             self.discard(&batch);
@@ -185,7 +146,7 @@ impl Writer {
         if upkeep_is_due || self.digests.len() > MAX_DIGESTS {
             self.digests.clear();
         }
-        let digest = |it: &Sitemap| self.hasher.hash_one(it);
+        let digest = |it: &Sitemap| self.shared.hasher.hash_one(it);
         for (id, activity) in &batch.urls {
             if !activity.last_status().is_some_and(is_success) {
                 self.digests.remove(id);

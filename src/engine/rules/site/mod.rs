@@ -1,4 +1,5 @@
-//! The rules that need facts about several URLs. The store and the crawler both judge with them.
+//! The rules that need facts about several URLs. The store applies them, except for those
+//! about links and equal content, which only a whole crawl can apply.
 
 pub(super) mod canonical_chain;
 pub(super) mod canonical_target_broken;

@@ -10,7 +10,8 @@ pub(crate) struct Relations<'a> {
     pub(crate) own: &'a Seen,
     /// The hreflang code, key and answer of each alternate that has been seen.
     pub(crate) alternates: Vec<(String, String, Seen)>,
-    pub(crate) in_sitemap: bool,
+    /// How it answers one who finds it in a sitemap, if a sitemap lists it.
+    pub(crate) listed: Option<&'a Seen>,
     /// Whether it went from indexable to `noindex` within the last 14 days.
     pub(crate) turned_noindex: bool,
 }

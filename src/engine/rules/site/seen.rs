@@ -31,8 +31,8 @@ pub(crate) fn is_gone(status: u16) -> bool {
     matches!(status, 301 | 308 | 404 | 410)
 }
 
-/// Whether an answer that may be passing, or one client's, has come often enough to be believed.
-/// `times` is how often it came in a row, and `span` is the time since the first.
+/// Whether an answer that may be temporary, or meant for one client, has come often enough to be
+/// believed. `times` is how often it came in a row, and `span` is the time since the first.
 pub(crate) fn has_persisted(times: u32, span: Duration) -> bool {
     times >= 20 || (times >= 3 && span >= Duration::from_secs(10))
 }

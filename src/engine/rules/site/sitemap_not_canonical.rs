@@ -15,7 +15,7 @@ pub(crate) const NOINDEX: &str = "noindex";
 
 fn check(page: &Relations<'_>) -> Option<Finding> {
     let (fault, culprit) = match &page.own.canonical {
-        _ if !page.in_sitemap || !is_success(page.own.status) => return None,
+        _ if !is_success(page.listed?.status) || !is_success(page.own.status) => return None,
         _ if page.own.noindex => ("is noindex".to_owned(), NOINDEX),
         Some(other) => (format!("names {other} as its canonical"), "another canonical"),
         None => return None,

@@ -54,7 +54,7 @@ fn with_alternate(url: &str) -> Seen {
 }
 
 fn alone(own: &Seen) -> Relations<'_> {
-    Relations { key: PAGE, own, alternates: Vec::new(), in_sitemap: false, turned_noindex: false }
+    Relations { key: PAGE, own, alternates: Vec::new(), listed: None, turned_noindex: false }
 }
 
 fn fired(relations: &Relations<'_>) -> String {
@@ -92,7 +92,7 @@ fn an_alternate_must_be_indexable_and_name_the_page_back() {
 
 #[test]
 fn a_listed_url_must_be_indexable() {
-    let listed = |own: Seen| fired(&Relations { in_sitemap: true, ..alone(&own) });
+    let listed = |own: Seen| fired(&Relations { listed: Some(&own), ..alone(&own) });
     assert_eq!([listed(noindex()), listed(naming_another())], ["SITEMAP-NOT-CANONICAL"; 2]);
     assert_eq!([listed(page()), fired(&alone(&noindex()))], [""; 2]);
 }

@@ -3,9 +3,7 @@
 use rusqlite::Result;
 
 use super::transaction::Ingest;
-use crate::engine::finding::PageReport;
-use crate::engine::url::key;
-use crate::monitor::store::batch::{Batch, Source};
+use crate::monitor::store::batch::Batch;
 use crate::monitor::store::ending::Ending;
 
 impl Ingest<'_> {
@@ -36,17 +34,5 @@ impl Ingest<'_> {
         self.count_not_found(batch)?;
         self.close_ended_incidents()?;
         if self.grew { self.enforce_caps() } else { Ok(()) }
-    }
-
-    /// Stores findings as they are, without judging anything.
-    pub(in crate::monitor::store) fn verbatim(
-        &mut self,
-        site: &str,
-        report: &PageReport,
-        is_page: bool,
-    ) -> Result<()> {
-        let page = self.page_row(site, &key(&report.page), &report.page)?;
-        self.execute("UPDATE pages SET views = views + ? WHERE id = ?", (is_page, page.id))?;
-        report.findings.iter().try_for_each(|it| self.store(&page, it, Source::Page, 1, None))
     }
 }

@@ -45,7 +45,7 @@ impl Ingest<'_> {
         let holds = |it: &Sighting| it.current && !(*is_gone && it.source == Source::Page);
         let is_confirmed =
             |open: &Open| activity.sightings.iter().any(|it| holds(it) && open.is(&it.finding));
-        if !is_new && (activity.declared.is_some() || *is_gone) {
+        if !is_new && ((activity.is_checked && activity.declared.is_some()) || *is_gone) {
             for fixed in self.open(page, Source::Page)?.iter().filter(|it| !is_confirmed(it)) {
                 let mut current = activity.sightings.iter().filter(|it| holds(it));
                 if let Some(new) = current.find(|it| it.finding.rule.name() == fixed.rule)
@@ -66,6 +66,11 @@ impl Ingest<'_> {
                 if open.last_seen < another_response && !is_confirmed(&open) {
                     self.resolve(open.id, ending)?;
                 }
+            }
+        }
+        if activity.is_concluded {
+            for fixed in self.open(page, Source::Crawl)?.iter().filter(|it| !is_confirmed(it)) {
+                self.resolve(fixed.id, Ending::Fixed)?;
             }
         }
         for it in &activity.sightings {

@@ -8,20 +8,22 @@ use super::transaction::{Ingest, Page};
 use crate::engine::finding::Finding;
 use crate::engine::privacy::is_masked;
 use crate::engine::rules::site::{
-    End, LISTED_NOINDEX, Relations, Route, Seen, hreflang_culprit, is_success, robots_unavailable,
+    LISTED_NOINDEX, Relations, Seen, hreflang_culprit, robots_unavailable,
 };
-use crate::engine::rules::{check_relations, check_route, check_target};
+use crate::engine::rules::{check_relations, check_target};
 use crate::engine::url::query;
 use crate::monitor::store::batch::Source;
 use crate::monitor::store::timestamp::Timestamp;
 
-/// How many pages are judged again when a URL that they name changes. The rest follow as served.
+/// How many pages are judged again at once when a URL that they name changes. The others are judged
+/// when they are next served.
 const MAX_DEPENDENTS: i64 = 5000;
 
 #[derive(Default)]
 struct Verdict {
     findings: Vec<Finding>,
-    /// Culprits that cannot be judged now, as when a row was evicted. Their findings stand.
+    /// The culprits that cannot be judged now, for example because a row was evicted. Their
+    /// findings stay open.
     unknown: Vec<String>,
 }
 
@@ -34,7 +36,8 @@ impl Ingest<'_> {
         self.weigh(page.id)
     }
 
-    /// The same, when only the policy has changed. A finding that still holds was not seen again.
+    /// Like `judge`, after a change of policy. A finding that still holds is not counted as seen
+    /// again.
     pub(super) fn judge_anew(&mut self, page: &Page) -> Result<()> {
         for (finding, _) in self.resolve_outdated(page)?.into_iter().filter(|(_, is_new)| *is_new) {
             self.raise(page, finding, 1)?;
@@ -82,12 +85,16 @@ impl Ingest<'_> {
 
     fn verdict(&self, page: &Page, open: &[Open]) -> Result<Verdict> {
         let mut verdict = Verdict::default();
-        let Some(stored) = self.unmasked(&page.key)? else { return Ok(verdict) };
+        let Some(stored) = self.stored(&page.key)? else { return Ok(verdict) };
+        // No later visit may be able to resolve a finding on a masked URL, but an audit needs none.
+        if is_masked(&page.key) && !self.settings.is_single_look {
+            return Ok(verdict);
+        }
         let own = &stored.seen;
         if robots_unavailable::is_robots_txt(&page.site, &page.key) {
             verdict.findings.extend(robots_unavailable::check(own.status));
         }
-        if let Some(target) = &own.canonical {
+        if let Some(target) = own.canonical.as_ref().filter(|_| stored.was_checked) {
             let seen = match self.settings.policy_answer(&page.site, target) {
                 None => (self.reliable(&page.site, target)?)
                     .filter(|it| !is_outdated_variant(&page.key, &stored, target, it))
@@ -103,14 +110,17 @@ impl Ingest<'_> {
         }
 
         let mut alternates = Vec::new();
-        let sql = "SELECT code, target, since FROM alternates WHERE page = ? ORDER BY code, target";
-        for (code, target, since) in self.all::<(String, String, Timestamp)>(sql, [page.id])? {
+        let sql = "SELECT code, target, since FROM alternates WHERE page = ? AND ? ORDER BY 1, 2";
+        let links: Vec<(String, String, Timestamp)> =
+            self.all(sql, (page.id, stored.was_checked))?;
+        for (code, target, since) in links {
             match self.answer_of(&page.site, &target, since)? {
                 Some(seen) => alternates.push((code, target, seen)),
                 None => verdict.unknown.push(hreflang_culprit(&code)),
             }
         }
-        // A rule names one alternate. If a second breaks, the first must not pass for mended.
+        // A rule reports only the first faulty alternate. Those with an open finding go first, so
+        // that a second fault does not make the first look fixed.
         alternates
             .sort_by_key(|(code, ..)| open.iter().all(|it| it.culprit != hreflang_culprit(code)));
         let sql = "SELECT since FROM listings WHERE target = ? ORDER BY since";
@@ -123,30 +133,17 @@ impl Ingest<'_> {
             None => None,
         };
         verdict.findings.extend(check_relations(&Relations {
-            key: &page.key,
+            key: page.untagged_key(),
             own,
             alternates,
-            in_sitemap: listed.as_ref().is_some_and(|it| is_success(it.status)),
+            listed: listed.as_ref(),
             turned_noindex: stored.noindex_since.is_some(),
         }));
-        if let Some(Seen { status, location: Some(location), .. }) = &listed {
-            verdict.findings.extend(check_route(&Route {
-                hops: vec![(*status, location)],
-                end: End::Unknown,
-                in_sitemap: true,
-                is_linked: false,
-                referrers: (Vec::new(), 0),
-            }));
-        }
         Ok(verdict)
     }
 
-    /// A masked reference does not say which of the URLs that look alike is meant.
-    fn unmasked(&self, key: &str) -> Result<Option<Stored>> {
-        if is_masked(key) { Ok(None) } else { self.stored(key) }
-    }
-
-    /// How a URL answers that has been named since `named_at`, by the policy or else by the origin.
+    /// How a URL answers, by the policy or else by the origin. An answer from long before
+    /// `named_at`, when another URL began to name it, does not count.
     fn answer_of(&self, site: &str, url: &str, named_at: Timestamp) -> Result<Option<Seen>> {
         if let Some(seen) = self.settings.policy_answer(site, url) {
             return Ok(Some(seen));
@@ -157,7 +154,8 @@ impl Ingest<'_> {
 
     /// What is stored of a URL, if it is sure enough to judge a reference to that URL by.
     fn reliable(&self, site: &str, key: &str) -> Result<Option<Stored>> {
-        let stored = self.unmasked(key)?.filter(|it| it.seen.status != 0);
+        // A masked reference does not say which of the URLs that look alike is meant.
+        let stored = self.stored(key)?.filter(|it| it.seen.status != 0 && !is_masked(key));
         match &stored {
             Some(it) if it.seen.noindex && self.is_hidden_with_site(site, it)? => Ok(None),
             _ => Ok(stored),
@@ -165,8 +163,8 @@ impl Ingest<'_> {
     }
 }
 
-/// Whether `key` is its target with a query, and was last seen before that turned `noindex`. The two
-/// are one page, so both have turned.
+/// Whether `key` is its target plus a query, and was last seen before the target turned `noindex`.
+/// Both are the same page, so `key` is `noindex` by now too.
 fn is_outdated_variant(key: &str, own: &Stored, target_key: &str, target: &Stored) -> bool {
     query::split(key).0 == query::split(target_key).0
         && target.noindex_since.is_some_and(|at| at > own.last_seen)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rusqlite::{Result, params};
+use rusqlite::{OptionalExtension, Result, params};
 
 use super::transaction::{Ingest, Page};
 use crate::engine::finding::RuleId;
@@ -30,7 +30,7 @@ pub(super) struct Stored {
     pub(super) last_seen: Timestamp,
     pub(super) noindex_since: Option<Timestamp>,
     id: i64,
-    was_checked: bool,
+    pub(super) was_checked: bool,
     unsettled: Option<(u16, Timestamp, u32)>,
 }
 
@@ -41,38 +41,35 @@ pub(super) struct Update {
     pub(super) may_affect_others: bool,
     /// The URL was removed or moved for good, so its page's findings no longer hold.
     pub(super) is_gone: bool,
-    /// How those findings end that no longer hold.
+    /// The ending to give the findings that no longer hold.
     pub(super) ending: Ending,
 }
 
 impl Ingest<'_> {
     pub(super) fn stored(&self, key: &str) -> Result<Option<Stored>> {
-        let sql = "SELECT id, status, location, canonical, noindex, knows_alternates, last_seen,
-                       noindex_since, checked_at IS NOT NULL AND views > 0,
-                       unsettled_status, unsettled_since, unsettled_count
-                   FROM pages WHERE key = ?";
-        let Some((
-            id,
-            status,
-            location,
-            canonical,
-            noindex,
-            knows_alternates,
-            last_seen,
-            noindex_since,
-            was_checked,
-            unsettled_status,
-            since,
-            count,
-        )) = self.one(sql, [key])?
-        else {
-            return Ok(None);
+        let read = |row: &rusqlite::Row| {
+            let streak = Option::zip(row.get("unsettled_status")?, row.get("unsettled_since")?);
+            let (id, times) = (row.get("id")?, row.get("unsettled_count")?);
+            let sql = "SELECT code, target FROM alternates WHERE page = ? ORDER BY code, target";
+            let knows_alternates: bool = row.get("knows_alternates")?;
+            Ok(Stored {
+                id,
+                seen: Seen {
+                    status: row.get("status")?,
+                    location: row.get("location")?,
+                    canonical: row.get("canonical")?,
+                    noindex: row.get("noindex")?,
+                    alternates: knows_alternates.then(|| self.all(sql, [id])).transpose()?,
+                },
+                last_seen: row.get("last_seen")?,
+                noindex_since: row.get("noindex_since")?,
+                was_checked: row.get("was_checked")?,
+                unsettled: streak.map(|(status, since)| (status, since, times)),
+            })
         };
-        let sql = "SELECT code, target FROM alternates WHERE page = ? ORDER BY code, target";
-        let alternates = if knows_alternates { Some(self.all(sql, [id])?) } else { None };
-        let unsettled = Option::zip(unsettled_status, since).map(|(it, since)| (it, since, count));
-        let seen = Seen { status, location, canonical, noindex, alternates };
-        Ok(Some(Stored { id, seen, last_seen, noindex_since, was_checked, unsettled }))
+        let sql = "SELECT *, checked_at IS NOT NULL AND views > 0 AS was_checked
+                   FROM pages WHERE key = ?";
+        self.db.prepare_cached(sql)?.query_row([key], read).optional()
     }
 
     /// Whether a page's `noindex` may only be that of the whole site: it turned while the home page
@@ -97,7 +94,8 @@ impl Ingest<'_> {
         self.pages_where("key = ?", [key])?.pop().ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
-    /// `None` for a success that needs no row: it is no page, and nothing names it.
+    /// Updates a URL's row. Returns `None` if it needs none, because it works, is no page, and
+    /// nothing names it.
     pub(super) fn update_page(&mut self, activity: &UrlActivity) -> Result<Option<Update>> {
         let key = row_key(&activity.url, activity.tag);
         if activity.tag.is_some() {
@@ -107,8 +105,10 @@ impl Ingest<'_> {
         let is_new = known.is_none();
         let is_plain_success = activity.views == 0
             && activity.sightings.is_empty()
-            && activity.last_status().is_some_and(is_success);
-        if is_new && is_plain_success && !self.is_named(&key)? {
+            && activity.last_status().is_none_or(is_success)
+            && activity.firm.as_ref().is_none_or(|it| it.location.is_none());
+        let needs_row = !is_plain_success || self.settings.is_single_look;
+        if is_new && !needs_row && !self.is_named(&key)? {
             return Ok(None);
         }
         let page = match &known {
@@ -120,6 +120,9 @@ impl Ingest<'_> {
         let before = known.unwrap_or_default();
         let mut after = before.clone();
         let is_gone = after.take_answers(&page, activity, self.now);
+        if self.settings.is_single_look {
+            after.believe(&page, activity);
+        }
         after.take_declared(&page, activity, is_gone, self.now);
         if after.seen.alternates != before.seen.alternates {
             after.seen.alternates = self.replace_alternates(&page, &before.seen, &after.seen)?;
@@ -248,6 +251,14 @@ impl Stored {
             }
         }
         is_gone
+    }
+
+    /// Takes an answer that may be passing for the URL's status.
+    fn believe(&mut self, page: &Page, activity: &UrlActivity) {
+        if let Some((Status { code, location }, _)) = &activity.unsettled {
+            self.seen.status = *code;
+            self.seen.location = location.as_ref().map(|it| location_key(&page.url, it));
+        }
     }
 
     fn take_declared(

@@ -1,4 +1,4 @@
-//! Says how valuable a row is, and lets go of what has grown old.
+//! Ranks pages for eviction, and expires old rows.
 
 use std::time::Duration;
 
@@ -65,7 +65,8 @@ impl Ingest<'_> {
             self.resolve(finding, Ending::Lapsed)?;
             self.weigh(page)?;
         }
-        // An incident that was fixed on most pages has only waited for these, and is announced.
+        // If most of an incident's pages were fixed and the rest have now lapsed, it counts as
+        // fixed and gets an alert.
         let sql = format!("SELECT 1 FROM incidents WHERE id = ? AND {USUAL_ENDING} = 0");
         for incident in std::mem::take(&mut self.may_have_ended) {
             if self.db.prepare_cached(&sql)?.exists([incident])? {

@@ -48,7 +48,8 @@ impl Ingest<'_> {
         self.unlist("sitemap = ? AND last_seen = 0", [&own])
     }
 
-    /// Forgets what a sitemap listed, once the sitemap itself is gone. That mends none of its URLs.
+    /// Forgets what a sitemap listed, once the sitemap itself is gone. The findings on its URLs
+    /// lapse, since nothing was fixed.
     pub(super) fn unlist_all(&mut self, sitemap: &str) -> Result<()> {
         let usual = std::mem::replace(&mut self.ending, Ending::Lapsed);
         self.unlist("sitemap = ?", [sitemap])?;

@@ -22,7 +22,8 @@ impl Ingest<'_> {
         (self.cap() / 10).max(100)
     }
 
-    /// What a new row of each site inherits. `order` is the order in which rows are evicted.
+    /// For each site, the score that a new row inherits. `order` is the order in which rows are
+    /// evicted.
     fn inheritances<'a>(
         &self,
         table: &str,
@@ -181,7 +182,8 @@ impl Ingest<'_> {
         );
         let last = format!("SELECT count + inherited {best_first} LIMIT 1 OFFSET ?2");
         let (inherited,): (i64,) = self.one(&last, [parent, limit - 1])?.unwrap_or_default();
-        // One that enters a full list may have been turned away before.
+        // A referrer that enters a full list may have been dropped earlier, so its count may be too
+        // low.
         let add = format!(
             "INSERT INTO {table} (parent, url, internal, count, inherited, last_seen, at_least)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?5 > 0)

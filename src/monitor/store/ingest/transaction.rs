@@ -20,13 +20,14 @@ pub(in crate::monitor::store) struct Ingest<'a> {
     pub(super) grew: bool,
     /// The incidents that lost an open finding in this write.
     pub(super) may_have_ended: BTreeSet<i64>,
-    /// How the findings end that the present step no longer finds.
+    /// The ending to give the findings that the present step resolves.
     pub(super) ending: Ending,
     /// The pages that this write has found removed or moved, whose findings end for that reason.
     pub(super) newly_gone: HashMap<i64, Ending>,
     /// How many more hreflang links each site may store, once that has been counted.
     pub(super) room_for_alternates: HashMap<String, i64>,
-    /// Findings that only the store could know of, each with its page and how often it was seen.
+    /// The findings of the rules about several URLs, for the log. Each has its page and how often
+    /// it was seen.
     pub(in crate::monitor::store) found: Vec<(String, Finding, u64)>,
 }
 
@@ -40,7 +41,7 @@ pub(super) struct Page {
 }
 
 impl Page {
-    /// The key that a reference to this URL has, since a masked reference carries no tag.
+    /// The key under which other pages name this URL. A masked reference has no tag.
     pub(super) fn untagged_key(&self) -> &str {
         self.key.split('#').next().unwrap_or_default()
     }
@@ -102,7 +103,7 @@ impl<'a> Ingest<'a> {
         Ok(rows.into_iter().map(|(id, key, site, url)| Page { id, key, site, url }).collect())
     }
 
-    /// `max_pages`, as SQLite counts.
+    /// `max_pages` as a signed number, which SQLite needs.
     pub(super) fn cap(&self) -> i64 {
         i64::try_from(self.max_pages).unwrap_or(i64::MAX)
     }

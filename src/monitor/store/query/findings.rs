@@ -15,7 +15,7 @@ use crate::monitor::store::timestamp::Timestamp;
 
 /// One rule's finding on one page, with one culprit.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub(crate) struct Row {
+pub(crate) struct FindingRow {
     #[serde(skip)]
     pub(crate) id: i64,
     #[serde(skip)]
@@ -40,11 +40,12 @@ pub(crate) struct Row {
     pub(crate) reason: Option<String>,
 }
 
-/// A finding's place in a list: the worst first, then the oldest. Traffic does not move it.
+/// A finding's place in a list: the worst first, then the oldest. New traffic does not change it,
+/// so paging is stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Position(pub(crate) std::cmp::Reverse<Severity>, pub(crate) i64);
 
-impl Row {
+impl FindingRow {
     pub(crate) fn position(&self) -> Position {
         Position(std::cmp::Reverse(self.severity), self.id)
     }
@@ -64,8 +65,8 @@ const ROWS: &str = "
         findings.resolved_at, blame, iif(findings.resolved_at IS NULL, NULL, findings.ending)
     FROM findings JOIN pages ON pages.id = page LEFT JOIN incidents ON incidents.id = incident";
 
-fn read_row(row: &rusqlite::Row, filter: &Filter) -> rusqlite::Result<Row> {
-    let mut found = Row {
+fn read_row(row: &rusqlite::Row, filter: &Filter) -> rusqlite::Result<FindingRow> {
+    let mut found = FindingRow {
         id: row.get(0)?,
         incident: row.get(1)?,
         page: masked(row, 2)?,
@@ -93,7 +94,7 @@ impl Reader {
     pub(crate) fn each<E: From<StoreError>>(
         &self,
         filter: &Filter,
-        mut visit: impl FnMut(Row) -> std::result::Result<(), E>,
+        mut visit: impl FnMut(FindingRow) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let mut clause =
             filter.by_site_and_time("pages.site", "findings.first_seen", "findings.last_seen");
@@ -115,7 +116,7 @@ impl Reader {
     }
 
     /// Like [`each`](Self::each), for a visitor that cannot fail.
-    pub(crate) fn scan(&self, filter: &Filter, mut visit: impl FnMut(Row)) -> Result<()> {
+    pub(crate) fn scan(&self, filter: &Filter, mut visit: impl FnMut(FindingRow)) -> Result<()> {
         self.each(filter, |row| {
             visit(row);
             Ok(())
@@ -130,14 +131,18 @@ impl Reader {
         Ok(positions)
     }
 
-    pub(crate) fn rows_at(&self, filter: &Filter, positions: &[Position]) -> Result<Vec<Row>> {
+    pub(crate) fn rows_at(
+        &self,
+        filter: &Filter,
+        positions: &[Position],
+    ) -> Result<Vec<FindingRow>> {
         let mut statement = self.connection().prepare(&format!("{ROWS} WHERE findings.id = ?"))?;
         let rows =
             positions.iter().map(|at| statement.query_row([at.1], |it| read_row(it, filter)));
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
-    pub(crate) fn excerpt(&self, finding: &Row) -> Result<Option<Excerpt>> {
+    pub(crate) fn excerpt(&self, finding: &FindingRow) -> Result<Option<Excerpt>> {
         let sql = "SELECT lead, marked, trail, line FROM excerpts WHERE finding = ?";
         let read = |row: &rusqlite::Row| {
             let (before, marked, after) = (masked(row, 0)?, masked(row, 1)?, masked(row, 2)?);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::filter::{Filter, State};
-use super::findings::Row;
+use super::findings::FindingRow;
 use super::reader::{Reader, Result, count, masked_if_any};
 use crate::engine::finding::{Blame, Severity};
 use crate::engine::privacy::mask;
@@ -27,11 +27,11 @@ pub(crate) struct Incident {
     pub(crate) blame: Option<Blame>,
     /// How many pages have it now or, once it has ended, had it.
     pub(crate) pages: u64,
-    /// The most seen first.
+    /// Some of its pages, the most often seen first.
     pub(crate) examples: Vec<String>,
     pub(crate) opened_at: Timestamp,
     pub(crate) resolved_at: Option<Timestamp>,
-    /// True of all its pages.
+    /// A message that is true of all its pages.
     pub(crate) message: String,
     /// Whether it ended without being seen fixed.
     pub(crate) lapsed: bool,
@@ -58,7 +58,7 @@ struct Members {
 }
 
 impl Members {
-    fn add(&mut self, row: Row, examples: usize) {
+    fn add(&mut self, row: FindingRow, examples: usize) {
         if self.pages == 0 {
             (self.message, self.reason) = (Some(row.message), row.reason);
         } else {
@@ -72,7 +72,7 @@ impl Members {
         self.examples.truncate(examples);
     }
 
-    /// Makes `incident` stand for these findings.
+    /// Fills in the counts, examples and message of `incident` from these findings.
     fn sum_up(self, incident: Incident) -> Incident {
         Incident {
             pages: self.pages,
@@ -153,7 +153,7 @@ impl Reader {
         Ok(open.into_iter().filter_map(part).collect())
     }
 
-    /// Makes incidents that were open at a past moment stand for the pages that they had then.
+    /// Rewinds incidents that were open at a past moment to the pages that they had then.
     pub(crate) fn as_of(
         &self,
         moment: Timestamp,
@@ -183,7 +183,7 @@ impl Reader {
         &self,
         filter: &Filter,
         examples: usize,
-        classify: impl Fn(&Row) -> Option<Class>,
+        classify: impl Fn(&FindingRow) -> Option<Class>,
     ) -> Result<HashMap<(Option<i64>, Class), Members>> {
         let mut all = HashMap::<_, Members>::new();
         self.scan(&Filter { until: None, severity: None, ..filter.clone() }, |row| {

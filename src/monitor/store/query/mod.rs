@@ -9,7 +9,7 @@ mod redirects;
 mod suggest;
 
 pub(crate) use filter::{Filter, State};
-pub(crate) use findings::{Position, Row};
+pub(crate) use findings::{FindingRow, Position};
 pub(crate) use incidents::Incident;
 pub(crate) use not_found::NotFound;
 pub(crate) use reader::{Reader, Referrer};

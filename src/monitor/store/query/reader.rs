@@ -76,7 +76,8 @@ impl Reader {
         Ok(!self.collect("SELECT 1 FROM losses", clause, "", |_| Ok(Some(())))?.is_empty())
     }
 
-    /// The site's own pages first, then by count. `at_least` says that the URL's own count may be low.
+    /// A URL's referrers: the site's own pages first, then the most frequent. `at_least` says that
+    /// the URL's own count may be too low.
     pub(super) fn referrers(
         &self,
         table: &str,
@@ -95,7 +96,8 @@ impl Reader {
         self.0.prepare_cached(&sql)?.query_map([parent, REFERRERS], read)?.collect()
     }
 
-    /// What `read` makes of each row, unless that is nothing.
+    /// Runs a query, and collects what `read` returns for each row. A row that gives `None` is
+    /// skipped.
     pub(super) fn collect<T>(
         &self,
         select: &str,

@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use super::batch::{Asker, Batch, MAX_REFERRERS, Sitemap, UrlId};
 use super::identity::{MAX_URL_BYTES, Tagger};
 use super::ingest::{Ingest, SAME_RESPONSE, UNSEEN_LIFETIME};
-use super::writer::{Shared, Writer};
+use super::shared::Shared;
+use super::writer::Writer;
 use super::*;
 use crate::config::{Purpose, from_text};
 use crate::engine::finding::{Excerpt, Finding, PageReport, Resource, RuleId, Severity};
@@ -153,7 +154,7 @@ impl Store {
         Filter { state, ignores: self.settings.ignores.clone(), ..Filter::default() }
     }
 
-    fn rows(&self, state: State) -> Vec<Row> {
+    fn rows(&self, state: State) -> Vec<FindingRow> {
         rows(&self.reader(), &self.filter(state)).unwrap()
     }
 
@@ -177,12 +178,12 @@ impl Store {
 }
 
 /// The worst first, then by page.
-fn rows(reader: &Reader, filter: &Filter) -> Result<Vec<Row>, StoreError> {
+fn rows(reader: &Reader, filter: &Filter) -> Result<Vec<FindingRow>, StoreError> {
     let mut rows = reader.rows_at(filter, &reader.positions(filter)?)?;
     rows.sort_by_key(|row| (std::cmp::Reverse(row.severity), row.page.clone()));
     Ok(rows)
 }
 
-fn names(rows: &[Row]) -> Vec<String> {
+fn names(rows: &[FindingRow]) -> Vec<String> {
     rows.iter().map(|row| format!("{} {}", &row.page[SITE.len()..], row.rule)).collect()
 }

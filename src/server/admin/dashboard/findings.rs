@@ -12,7 +12,7 @@ use super::frame::{Frame, ICON, SECTIONS};
 use super::params::Params;
 use crate::engine::finding::{RuleId, Severity};
 use crate::monitor::report::text;
-use crate::monitor::store::{Position, Reader, Row, StoreError};
+use crate::monitor::store::{FindingRow, Position, Reader, StoreError};
 
 const ROWS_PER_PAGE: usize = 50;
 
@@ -20,7 +20,7 @@ const ROWS_PER_PAGE: usize = 50;
 #[template(path = "findings.html", config = "src/askama.toml")]
 pub(super) struct Findings<'a> {
     frame: &'a Frame<'a>,
-    rows: Vec<Row>,
+    rows: Vec<FindingRow>,
     shown: Range<usize>,
     total: usize,
     previous: Option<String>,

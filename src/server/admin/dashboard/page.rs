@@ -8,7 +8,7 @@ use crate::engine::finding::Excerpt;
 use crate::engine::policy::Policy;
 use crate::engine::privacy::{is_masked, mask};
 use crate::monitor::report::{remedy, text};
-use crate::monitor::store::{Filter, Reader, Row, State, StoreError, Timestamp};
+use crate::monitor::store::{Filter, FindingRow, Reader, State, StoreError, Timestamp};
 
 const VARIANTS_LISTED: usize = 10;
 
@@ -23,7 +23,7 @@ pub(super) struct Page<'a> {
     /// Its last status, where it redirected to and when, unless that was a success.
     failure: Option<(u16, Option<String>, Timestamp)>,
     /// The open ones first.
-    findings: Vec<(Row, Option<Excerpt>)>,
+    findings: Vec<(FindingRow, Option<Excerpt>)>,
     /// The same page with a query, where that has open findings.
     variants: Vec<String>,
 }
@@ -56,7 +56,7 @@ impl<'a> Page<'a> {
         })
     }
 
-    fn needs_work(row: &Row) -> bool {
+    fn needs_work(row: &FindingRow) -> bool {
         row.resolved_at.is_none() && row.reason.is_none()
     }
 
@@ -64,11 +64,11 @@ impl<'a> Page<'a> {
         !self.variants.is_empty() || self.findings.iter().any(|(row, _)| Self::needs_work(row))
     }
 
-    fn advice(row: &Row) -> &'static str {
+    fn advice(row: &FindingRow) -> &'static str {
         remedy(&row.rule, row.culprit.as_deref(), row.repaired)
     }
 
-    fn ignore_lines(row: &Row) -> String {
+    fn ignore_lines(row: &FindingRow) -> String {
         ignoring::lines(&row.rule, row.culprit.as_deref(), Some(&row.page))
     }
 }
