@@ -281,14 +281,15 @@ impl Finding {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PageReport {
     pub(crate) page: String,
-    /// `page` as it was asked for, if part of it is masked.
+    /// The page's URL without masking, if `page` has a masked part.
     pub(crate) unmasked: Option<Unmasked>,
     /// At most one per rule.
     pub(crate) findings: Vec<Finding>,
     pub(crate) canonical: Option<String>,
     pub(crate) noindex: bool,
     pub(crate) kind: Resource,
-    /// The request had ignored parameters other than trackers, so this says nothing about `page`.
+    /// Whether the request had ignored parameters other than trackers. If so, the response may
+    /// differ from `page` itself, and says nothing about it.
     pub(crate) is_variant: bool,
     /// The hreflang links that count: those in the head as delivered, and in `Link` headers.
     pub(crate) alternates: Vec<Alternate>,
@@ -296,7 +297,8 @@ pub struct PageReport {
     pub(crate) listed: Vec<Reference>,
     /// Whether the sitemap has more URLs than `listed` had room for.
     pub(crate) lists_more: bool,
-    /// A hash of what the page shows. Only in a crawl, and only with enough text to tell by.
+    /// An exact hash of what the page shows, for finding duplicates. Only a crawl takes it, and
+    /// only from a page with enough text.
     pub(crate) fingerprint: Option<u64>,
 }
 
@@ -324,7 +326,7 @@ pub(crate) struct Reference {
     pub(crate) url: String,
     /// Where the policy redirects it.
     pub(crate) redirect: Option<String>,
-    /// The delivered copy names `redirect` instead.
+    /// Whether the URL was rewritten to `redirect` in the response that the visitor got.
     pub(crate) repaired: bool,
 }
 

@@ -9,7 +9,7 @@ use super::site::RemoteSite;
 use crate::engine::finding::Finding;
 use crate::engine::input::decode;
 use crate::engine::markup::coding::{self, Coding};
-use crate::engine::markup::xml::{Link, Reader, Role, Visitor};
+use crate::engine::markup::xml::{Link, Reader, Role, State, Visitor};
 pub(crate) use crate::engine::page::MAX_SITEMAP as MAX_BYTES;
 use crate::engine::rules::check_sitemap;
 
@@ -79,9 +79,11 @@ impl Sitemap {
         reader.push(text.as_bytes(), &mut sitemap);
         reader.finish(&mut sitemap);
         sitemap.finding = check_sitemap(&reader);
-        match (reader.format(), &sitemap.finding) {
+        match (reader.outline.format, &sitemap.finding) {
             (None, None) => Err(SitemapError::Other),
-            (Some(_), None) if !reader.is_judged() => Err(SitemapError::TooComplex),
+            (Some(_), None) if reader.outline.state != State::Judged => {
+                Err(SitemapError::TooComplex)
+            }
             _ => Ok(sitemap),
         }
     }

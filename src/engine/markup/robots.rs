@@ -45,7 +45,8 @@ pub(crate) fn record(line: &[u8]) -> Option<(Key, Range<usize>)> {
         name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
     };
     let (key, _) = SPELLINGS.into_iter().find(|(_, names)| names.iter().any(starts_with))?;
-    // A line without a colon needs exactly two words. In `Sitemap https://…` the colon is the URL's.
+    // A line without a colon counts only if it has exactly two words. In `Sitemap https://…` the
+    // only colon belongs to the URL, and the line does not count.
     let is_garbled =
         (colon.is_none() && has_space(value)) || (key == Key::Sitemap && has_space(name));
     (!is_garbled).then(|| (key, line.len() - value.len()..line.len()))
@@ -147,7 +148,7 @@ impl Group {
     }
 }
 
-/// One spelling for the escapes of a path and query.
+/// Normalizes the escapes of a path and query, so that a rule and a URL can be compared.
 fn comparable(target: &str) -> String {
     percent::normalize(target, &percent::QUERY, HexCase::Upper).into_owned()
 }

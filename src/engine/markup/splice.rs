@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-/// Replaces a range of the source, which may be empty, with other bytes, which may be none.
+/// Replaces a range of the source with other bytes. An empty range inserts, and empty bytes delete.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Edit {
     pub(crate) range: Range<usize>,
@@ -40,7 +40,7 @@ impl Splice {
         Self { edits: edits.into(), at: 0, done: 0 }
     }
 
-    /// Says what becomes of the next `len` bytes.
+    /// Calls `emit` with the pieces that the next `len` bytes of the source turn into.
     pub(crate) fn next_chunk(&mut self, len: usize, mut emit: impl FnMut(Piece)) {
         if self.edits.is_empty() && self.done <= self.at {
             // Past the last edit nothing is counted, so no length of page can overflow.

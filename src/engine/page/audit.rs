@@ -11,16 +11,18 @@ use super::check::{Check, with_headers};
 use super::headers::HtmlType;
 use super::inspect::{Inspect, Reading};
 use crate::engine::finding::{PageReport, RuleId};
-use crate::engine::markup::coding::{Coding, Decoder};
+use crate::engine::markup::coding::{Coding, Extent};
 use crate::engine::markup::html::{CulpritKind, Document, Kind, Scope};
 use crate::engine::markup::splice::Edit;
 use crate::engine::policy::{HtmlMode, Policy};
 use crate::engine::rules::{self, Context, Plan, Subject};
 use crate::engine::url::key_of;
 
-/// Short links can resolve to long URLs.
+/// The most bytes that a page's links may take once resolved. A short `href` can resolve to a long
+/// URL.
 const MAX_LINK_BYTES: usize = 16 << 20;
-/// With less text than this, equal pages may be the shells that a script fills in.
+/// A page with less text gets no fingerprint. It may be an empty shell that a script fills in, and
+/// would look like a duplicate of the others.
 const MIN_FINGERPRINTED: usize = 80;
 
 pub(crate) struct Audit {
@@ -43,7 +45,7 @@ pub(crate) struct Audited {
     pub(crate) metadata: Vec<Metadata>,
     pub(crate) head_closed_by: Option<ClosedBy>,
     pub(crate) links: Vec<Link>,
-    /// For the findings that point at the source.
+    /// Where in the source the findings are, for those that have a place.
     pub(crate) places: Vec<Place>,
 }
 
@@ -92,7 +94,7 @@ impl Audit {
         let html = HtmlType::of(headers).filter(|_| status == StatusCode::OK)?;
         let context = with_headers(headers, context(Some(url), policy));
         let check = Check::new(context, Scope::Everything, html.charset());
-        Some(Self { reading: Reading::new(check, Coding::of(headers), Decoder::new) })
+        Some(Self { reading: Reading::new(check, Coding::of(headers), Extent::Whole) })
     }
 
     /// A file that is served at `url`, if that is known. `charset` overrides its `<meta>` tag.
@@ -103,7 +105,7 @@ impl Audit {
     ) -> Self {
         let context = Context { is_file: true, ..context(url, policy) };
         let check = Check::new(context, Scope::Everything, charset);
-        Self { reading: Reading::new(check, Some(Coding::Identity), Decoder::new) }
+        Self { reading: Reading::new(check, Some(Coding::Identity), Extent::Whole) }
     }
 
     /// Judges `unavailable_after` at this time since 1970, rather than by the `Date` header.
@@ -143,7 +145,7 @@ impl Audit {
         let subject = check.subject();
         check.context.has_late_rival = subject.has_late_rival(&rules::plan(&subject, mode));
         let (subject, document) = (check.subject(), check.tracker.document());
-        // Whoever audits a file with metadata means it as a page, doctype or not.
+        // A file that has metadata is meant as a page, even if it has no doctype.
         let has_metadata = !document.entries().is_empty() && document.landmark.is_none();
         let is_page =
             check.is_page() || (check.context.is_file && has_metadata && !document.is_json());
@@ -182,7 +184,7 @@ impl Audit {
     }
 }
 
-/// A policy has no say in a page on another site.
+/// The policy does not apply to a page on another site.
 fn context(url: Option<&Url>, policy: Option<&Policy>) -> Context {
     let policy = policy.filter(|policy| url.is_none_or(|url| policy.owns(url)));
     match url.zip(policy) {

@@ -20,7 +20,7 @@ use crate::engine::rules::{self, Context, Diagnosis, Plan, Subject, Unchecked};
 pub(super) struct Check {
     pub(super) context: Context,
     pub(super) tracker: Tracker,
-    /// Told whether a late tag contradicts the one that is added.
+    /// Where to note that a tag after `<body>` contradicts the one that is added.
     pub(super) rivals: Option<Arc<LateRivals>>,
     unchecked: Option<Unchecked>,
     plan: Plan,

@@ -16,7 +16,7 @@ use super::headers::{describe_edited, strip_digests};
 
 #[derive(Debug)]
 pub(super) enum Conditions {
-    /// The origin was asked about the bytes behind this marked tag.
+    /// The client holds this marked tag, and the origin was asked about the validator inside it.
     Translated(HeaderValue),
     KeptBack {
         tags: Vec<HeaderValue>,

@@ -1,8 +1,9 @@
 //! Entity tags for edited pages.
 //!
 //! An edited page depends on the origin's bytes and on the policy, so its tag holds both: the
-//! origin's validator, then a mark with the policy's fingerprint. Taking the mark off gives back what
-//! the origin sent, so conditional requests need no memory here.
+//! origin's validator, and then a mark with the policy's fingerprint. Taking the mark off gives
+//! back what the origin sent, so canonry need not remember anything to answer a conditional
+//! request.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -101,8 +102,8 @@ pub(super) fn seconds(date: Option<&HeaderValue>) -> Option<u64> {
 pub(super) struct Mark(u64);
 
 impl Mark {
-    /// `circumstances` are those that change the edit under one policy. The version counts too,
-    /// since another release may edit the same page differently.
+    /// `circumstances` are the facts about a request that change the edit under one policy. The
+    /// version counts too, since another release may edit the same page differently.
     pub(super) fn new(policy: &Policy, circumstances: [bool; 2]) -> Self {
         let mix = |hash: u64, byte: u8| hash.rotate_left(8) ^ u64::from(byte);
         let bytes = env!("CARGO_PKG_VERSION").bytes().chain(circumstances.map(u8::from));

@@ -1,14 +1,14 @@
-//! Decodes a body for whatever judges it: a page's check, a sitemap's or a robots.txt's.
+//! Decodes a body and feeds it to the check of a page, a sitemap or a robots.txt.
 
 use crate::engine::finding::PageReport;
-use crate::engine::markup::coding::{Coding, CodingError, Decoder, Filter};
+use crate::engine::markup::coding::{Coding, CodingError, Decoder, Extent, Filter};
 use crate::engine::markup::splice::Edit;
 use crate::engine::policy::{HtmlMode, Signals};
 use crate::engine::rules::Unchecked;
 
-/// Bytes decoded at once. Small, so that little is decoded past the head.
+/// Bytes decoded at once within the head. It is small, so that little is decoded past the head.
 const STEP: usize = 4 << 10;
-/// The same past the head, where all of it is needed.
+/// Bytes decoded at once after the head, where all of them are needed.
 const LARGE_STEP: usize = 16 << 10;
 
 /// What may be changed in a response.
@@ -16,6 +16,8 @@ const LARGE_STEP: usize = 16 << 10;
 pub(super) struct Editing {
     pub(super) mode: HtmlMode,
     pub(super) rewrite: Signals,
+    /// How much of the body may be held back until the changes are known.
+    pub(super) hold_bytes: usize,
 }
 
 /// The edits known in advance, and a rewriter for those found on the way.
@@ -32,21 +34,28 @@ pub(super) trait Inspect: Send {
     fn finish(&mut self);
     fn give_up(&mut self, cause: Unchecked);
     /// Whether everything that the changes depend on has been read.
-    fn is_settled(&self) -> bool;
+    fn is_settled(&self) -> bool {
+        self.is_done()
+    }
     /// Whether further bytes can change nothing.
     fn is_done(&self) -> bool;
     /// About how many bytes it keeps.
     fn memory(&self) -> usize;
-    /// Asked once, when it is settled. Its report assumes that the changes are made.
+    /// Called once, when it is settled. The later report assumes that the changes were made.
     fn changes(&mut self, editing: Editing) -> Changes;
-    /// Asked once, when it is done. `None` if the body proved to be something else.
+    /// Called once, when it is done. Returns `None` if the body proved to be another kind of
+    /// document.
     fn report(&mut self) -> Option<PageReport>;
 }
 
+/// The reading of any kind of document.
+pub(super) type Inspection = Box<Reading<dyn Inspect>>;
+
+/// An inspector together with the decoder that feeds it.
 pub(super) struct Reading<I: ?Sized> {
     pub(super) coding: Coding,
     /// `None` for a body that is not compressed, or that someone else decodes.
-    decoder: Option<Decoder>,
+    decoder: Option<Box<dyn Decoder>>,
     buffer: Vec<u8>,
     /// How many decoded bytes [`read`](Self::read) has passed on.
     pub(super) position: usize,
@@ -55,18 +64,14 @@ pub(super) struct Reading<I: ?Sized> {
 }
 
 impl<I: Inspect> Reading<I> {
-    /// `coding` is `None` if unknown.
-    pub(super) fn new(
-        mut inspector: I,
-        coding: Option<Coding>,
-        decoder: fn(Coding) -> Decoder,
-    ) -> Self {
+    /// `coding` is `None` if it is unknown.
+    pub(super) fn new(mut inspector: I, coding: Option<Coding>, extent: Extent) -> Self {
         if coding.is_none() {
             inspector.give_up(Unchecked::UnknownCoding);
         }
         Self {
             coding: coding.unwrap_or(Coding::Identity),
-            decoder: coding.filter(|&it| it != Coding::Identity).map(decoder),
+            decoder: coding.filter(|&it| it != Coding::Identity).map(|it| it.decoder(extent)),
             buffer: Vec::new(),
             position: 0,
             is_empty: true,
@@ -76,8 +81,8 @@ impl<I: Inspect> Reading<I> {
 }
 
 impl<I: Inspect + ?Sized> Reading<I> {
-    /// Reads from the front of `raw` until it is used up or there is `enough`. Returns true if it
-    /// stopped before that, having decoded `most` bytes.
+    /// Reads from the front of `raw` until that is used up or the inspector has had `enough`.
+    /// Returns true if it stopped early instead, because it had decoded `most` bytes.
     pub(super) fn read(&mut self, raw: &mut &[u8], enough: fn(&I) -> bool, most: usize) -> bool {
         self.is_empty &= raw.is_empty();
         let end = self.position.saturating_add(most);
@@ -115,11 +120,11 @@ impl<I: Inspect + ?Sized> Reading<I> {
     pub(super) fn memory(&self) -> usize {
         self.inspector.memory()
             + self.buffer.len()
-            + self.decoder.as_ref().map_or(0, Decoder::memory)
+            + self.decoder.as_ref().map_or(0, |it| it.memory())
     }
 
-    /// From here on the inspector is given decoded bytes directly. Returns the most that a decoder
-    /// of this body will hold.
+    /// Drops the decoder, since the caller will now give the inspector decoded bytes. Returns the
+    /// most memory that a decoder of this body will hold.
     pub(super) fn stop_decoding(&mut self) -> usize {
         self.buffer = Vec::new();
         self.decoder.take().map_or(0, |decoder| decoder.most_memory())
@@ -131,7 +136,7 @@ impl<I: Inspect + ?Sized> Reading<I> {
 
     /// The body has ended.
     pub(super) fn finish(&mut self) {
-        match self.decoder.as_ref().map_or(Ok(()), Decoder::finish) {
+        match self.decoder.as_ref().map_or(Ok(()), |it| it.finish()) {
             _ if self.inspector.is_done() => {}
             Err(error) if !self.is_empty => self.fail(error),
             _ => self.inspector.finish(),

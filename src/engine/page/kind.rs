@@ -1,5 +1,5 @@
-//! Tells pages, sitemaps, feeds and robots.txt from other files: before the response by the
-//! request, and after it by its type.
+//! Tells pages, sitemaps, feeds and robots.txt from other files. Before the response it guesses
+//! from the request, and afterwards it goes by the response's type.
 
 use http::header::{ACCEPT, CONTENT_ENCODING, CONTENT_RANGE, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri};
@@ -56,7 +56,8 @@ impl Kind {
         }
     }
 
-    /// How its body is packed; `None` if that is unknown. A `sitemap.xml.gz` is gzip by its type.
+    /// The coding of its body, or `None` if that is unknown. A `sitemap.xml.gz` is gzip even
+    /// without a `Content-Encoding`.
     pub(super) fn coding(self, uri: &Uri, response: &HeaderMap) -> Option<Coding> {
         let is_archive = self == Self::Sitemap
             && uri.path().ends_with(".gz")
@@ -125,8 +126,8 @@ pub(super) fn guess(uri: &Uri, headers: &HeaderMap, rewrite: Signals) -> Guess {
     }
 }
 
-/// On a request that kept its `Range` because it did not look like one for a page. If the answer
-/// is part of a page after all, whoever can should ask again for the whole.
+/// Marks a request that kept its `Range` because it did not look like a request for a page. If the
+/// answer turns out to be part of a page, the proxy asks again for all of it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WholeIfEditable(pub(super) Signals);
 

@@ -1,5 +1,5 @@
-//! One HTTP response: whether it is a page, a sitemap, a feed or robots.txt, what is wrong with it,
-//! and how to send it mended.
+//! Handles one HTTP response: tells whether it is a page, a sitemap, a feed or robots.txt, finds
+//! what is wrong with it, and sends it repaired.
 //!
 //! Nothing here does I/O or reads a clock. The HTML layer drives a [`Pipeline`]; `audit` and the
 //! crawler drive an [`Audit`]. Both rest on the same `Check`, so they cannot disagree.
@@ -7,6 +7,7 @@
 mod audit;
 mod check;
 mod conditions;
+mod editor;
 mod etag;
 mod headers;
 mod inspect;

@@ -1,26 +1,23 @@
-//! A body's way through the proxy: hold, check, edit, stream.
+//! A body's way through the proxy: it is held, watched, edited or just passed on.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use super::inspect::{Changes, Editing, Inspect, Reading};
+use super::editor::Editor;
+use super::inspect::{Editing, Inspection};
 use crate::engine::budget::{Budget, Reservation};
 use crate::engine::finding::PageReport;
-use crate::engine::markup::coding::{CodingError, Recoder};
+use crate::engine::markup::coding::CodingError;
 use crate::engine::markup::splice::growth;
 use crate::engine::rules::Unchecked;
 
-/// Bytes decoded before other responses get a turn.
+/// How many bytes are decoded before other responses get a turn.
 const TURN: usize = 128 << 10;
-/// The least size of a block of held bytes.
-const BLOCK: usize = 4 << 10;
 /// What a check costs before it has read anything. Reservations change in steps of this size.
 const GRANULE: usize = 16 << 10;
-/// Reserved for a rewriter before it starts. It needs more only while it reads a single tag, script
-/// or feed entry of about this size.
-const REWRITER: usize = 256 << 10;
 
 pub(crate) enum Next {
     Data(Bytes),
@@ -30,58 +27,49 @@ pub(crate) enum Next {
     Drained,
 }
 
-struct Hold {
-    editing: Editing,
-    limit: usize,
-    /// The chunks before the one at hand. Copied, since a tiny chunk may pin a large buffer.
-    blocks: Vec<Vec<u8>>,
-}
-
-impl Hold {
-    /// Copies into fixed blocks, since a growing buffer would waste as much again in reallocations.
-    fn keep(&mut self, chunk: &[u8]) {
-        match self.blocks.last_mut().filter(|last| last.capacity() - last.len() >= chunk.len()) {
-            Some(last) => last.extend_from_slice(chunk),
-            None => {
-                let mut block = Vec::with_capacity(chunk.len().max(BLOCK));
-                block.extend_from_slice(chunk);
-                self.blocks.push(block);
-            }
-        }
-    }
+#[derive(Default)]
+enum State {
+    /// Nothing goes out until the check knows whether there is an edit to make. The chunks are
+    /// copied to `held`, since a tiny one may keep a large buffer alive.
+    Holding {
+        check: Inspection,
+        editing: Editing,
+        held: Vec<u8>,
+    },
+    /// The body goes out unchanged. A chunk waits only while the check has an `unread` part of it.
+    Watching {
+        check: Inspection,
+        unread: Option<Bytes>,
+    },
+    Editing(Box<Editor>),
+    /// There is nothing left to check or to edit.
+    #[default]
+    Passing,
 }
 
 pub(crate) struct Pipeline {
-    /// Gone once it has given its report.
-    check: Option<Box<Reading<dyn Inspect>>>,
-    report: Option<PageReport>,
-    hold: Option<Hold>,
-    /// The bytes that were copied for the hold, until they have gone out.
-    held: usize,
-    /// The part of the last chunk in `output` that the check has yet to read.
-    unwatched: Option<Bytes>,
-    recoder: Option<Recoder>,
-    /// The most that the recoder's codecs will hold, and the usual share of its rewriter.
-    codec_memory: usize,
-    is_edited: bool,
-    /// How many of the recoder's decoded bytes the check had read before it started.
-    already_read: usize,
-    /// For the recoder.
-    input: VecDeque<Bytes>,
+    state: State,
     output: VecDeque<Bytes>,
-    /// The bytes still to come in and to go out, where known.
+    report: Option<PageReport>,
+    is_edited: bool,
+    /// The size of the copy that was held. It counts against the budget until it has gone out.
+    copied: usize,
+    /// How many bytes are still to come in, if that is known.
     expected: Option<u64>,
+    /// How many bytes are still to go out, if that is known.
     remaining: Option<u64>,
     has_ended: bool,
-    /// Bytes decoded since other responses last had a turn.
+    /// How many bytes have been decoded since other responses last had a turn.
     worked: usize,
     reservation: Reservation,
 }
 
 impl Pipeline {
-    /// A pipeline that only watches a body of this length go by. `None` if the budget is used up.
+    /// Starts on a body of this length. Without `editing`, the body is only watched. Returns `None`
+    /// if the budget is used up.
     pub(super) fn new(
-        check: Box<Reading<dyn Inspect>>,
+        check: Inspection,
+        editing: Option<Editing>,
         length: Option<u64>,
         budget: &Arc<Budget>,
     ) -> Option<Self> {
@@ -90,34 +78,26 @@ impl Pipeline {
             return None;
         };
         let mut this = Self {
-            check: Some(check),
-            report: None,
-            hold: None,
-            held: 0,
-            unwatched: None,
-            recoder: None,
-            codec_memory: 0,
-            is_edited: false,
-            already_read: 0,
-            input: VecDeque::new(),
+            state: match editing {
+                Some(editing) => State::Holding { check, editing, held: Vec::new() },
+                None => State::Watching { check, unread: None },
+            },
             output: VecDeque::new(),
+            report: None,
+            is_edited: false,
+            copied: 0,
             expected: length,
             remaining: length,
             has_ended: false,
             worked: 0,
             reservation,
         };
-        this.conclude_if_done();
+        this.settle_accounts();
         Some(this)
     }
 
-    /// Holds everything back, up to `limit` bytes, until it is known whether there is a change to make.
-    pub(super) fn hold(&mut self, editing: Editing, limit: usize) {
-        self.hold = self.check.is_some().then(|| Hold { editing, limit, blocks: Vec::new() });
-    }
-
     pub(crate) fn is_holding(&self) -> bool {
-        self.hold.is_some()
+        matches!(self.state, State::Holding { .. })
     }
 
     pub(crate) fn is_edited(&self) -> bool {
@@ -131,11 +111,11 @@ impl Pipeline {
 
     /// Whether nothing more can come out without more input.
     pub(crate) fn is_drained(&self) -> bool {
-        self.output.is_empty() && self.recoder.is_none()
+        self.output.is_empty() && !matches!(self.state, State::Editing(_))
     }
 
-    /// The report, once. There is none for a fragment, a body that broke off mid-check, or a check
-    /// that the budget had no room for.
+    /// Takes the report, once it is ready. There is none for a fragment, for a body that broke off
+    /// during the check, or for a check that the budget had no room for.
     pub(crate) fn take_report(&mut self) -> Option<PageReport> {
         self.report.take()
     }
@@ -143,14 +123,15 @@ impl Pipeline {
     /// Takes the next chunk. After the hold, call it only once [`next`](Self::next) says `Drained`.
     pub(crate) fn push(&mut self, chunk: Bytes) {
         self.expected = self.expected.map(|left| left.saturating_sub(chunk.len() as u64));
-        if self.hold.is_some() {
-            self.push_held(chunk);
-        } else if self.recoder.is_some() {
-            self.input.push_back(chunk);
-        } else {
-            self.unwatched = self.check.is_some().then(|| chunk.clone());
-            self.output.push_back(chunk);
-            self.watch();
+        match &mut self.state {
+            State::Holding { .. } => self.hold(chunk),
+            State::Watching { unread, .. } => {
+                *unread = Some(chunk.clone());
+                self.output.push_back(chunk);
+                self.watch();
+            }
+            State::Editing(editor) => editor.input.push_back(chunk),
+            State::Passing => self.output.push_back(chunk),
         }
         // hyper stops polling a body once it has sent `Content-Length` bytes, so end it now.
         if self.expected == Some(0) {
@@ -158,211 +139,206 @@ impl Pipeline {
         }
     }
 
-    fn push_held(&mut self, chunk: Bytes) {
-        let (Some(hold), Some(check)) = (&mut self.hold, &mut self.check) else {
-            return self.release(chunk);
-        };
-        let mut unread = &chunk[..];
-        check.read(&mut unread, |it| it.is_settled(), usize::MAX);
-        if !check.inspector.is_settled() {
-            if self.held + chunk.len() <= hold.limit {
-                self.held += chunk.len();
-                hold.keep(&chunk);
-                return self.account();
-            }
-            check.inspector.give_up(Unchecked::HeldTooMuch);
-        }
-        let unread = chunk.slice(chunk.len() - unread.len()..);
-        self.release(chunk);
-        if !self.is_edited {
-            self.unwatched = Some(unread);
-            self.watch();
-        }
-    }
-
-    /// Gives the check one turn at the chunk that is waiting to go out.
-    fn watch(&mut self) {
-        let (Some(mut chunk), Some(check)) = (self.unwatched.take(), &mut self.check) else {
+    /// Tells the pipeline that the body has ended in good order.
+    pub(crate) fn end(&mut self) {
+        if mem::replace(&mut self.has_ended, true) {
             return;
-        };
-        let (mut unread, start) = (&chunk[..], check.position);
-        if check.read(&mut unread, |it| it.is_done(), TURN) {
-            chunk.advance(chunk.len() - unread.len());
-            self.unwatched = Some(chunk);
-        } else if self.has_ended {
-            check.finish();
         }
-        self.worked += check.position - start;
-        self.conclude_if_done();
+        match &mut self.state {
+            State::Editing(_) => return,
+            _ if self.expected.is_some_and(|left| left > 0) => return self.abort(),
+            State::Holding { check, .. } | State::Watching { check, unread: None } => {
+                check.finish()
+            }
+            State::Watching { .. } | State::Passing => {}
+        }
+        self.release(Bytes::new(), None);
     }
 
-    /// The wait for the rest of the head is over: what is held goes out untouched.
+    /// Stops waiting for the rest of the head. What is held goes out untouched.
     pub(crate) fn time_out(&mut self) {
-        if let Some(check) = &mut self.check {
+        if let State::Holding { check, .. } = &mut self.state {
             check.inspector.give_up(Unchecked::HeldTooLong);
         }
-        self.release(Bytes::new());
+        self.release(Bytes::new(), None);
     }
 
-    /// The body broke off. What is held can still come out, but nothing is concluded from it.
+    /// Drops the check and any edit, without a report. What is held can still come out.
     pub(crate) fn abort(&mut self) {
-        (self.check, self.recoder, self.unwatched) = (None, None, None);
-        self.release(Bytes::new());
+        if let State::Holding { held, .. } = mem::take(&mut self.state) {
+            self.output.extend(non_empty([held.into()]));
+        }
+        self.reservation.resize(self.memory());
     }
 
-    /// The body has ended in good order.
-    pub(crate) fn end(&mut self) {
-        if std::mem::replace(&mut self.has_ended, true) || self.recoder.is_some() {
-            return;
-        }
-        if self.expected.is_some_and(|left| left > 0) {
-            return self.abort();
-        }
-        if let Some(check) = self.check.as_mut().filter(|_| self.unwatched.is_none()) {
-            check.finish();
-        }
-        self.release(Bytes::new());
-    }
-
-    /// Ends the hold, if there is one. `last` follows what is held.
-    fn release(&mut self, last: Bytes) {
-        if let Some(hold) = self.hold.take() {
-            self.start_editing(hold.editing);
-            let queue = if self.is_edited { &mut self.input } else { &mut self.output };
-            queue.extend(
-                hold.blocks.into_iter().map(Bytes::from).chain([last]).filter(|it| !it.is_empty()),
-            );
-        }
-        self.conclude_if_done();
-    }
-
-    fn start_editing(&mut self, editing: Editing) {
-        let Some(check) = &mut self.check else { return };
-        let Changes { edits, rewriter } = check.inspector.changes(editing);
-        if edits.is_empty() && rewriter.is_none() {
-            return;
-        }
-        // An edit cannot be taken back once its start has gone out, so all it may need is reserved now.
-        let codec_memory = check.stop_decoding()
-            + Recoder::memory(check.coding, rewriter.is_some())
-            + rewriter.as_ref().map_or(0, |_| REWRITER);
-        if !self.reservation.resize(GRANULE + self.held + check.memory() + codec_memory) {
-            return self.skip();
-        }
-        // The recoder starts again from the first byte, and feeds the check as it goes.
-        let growth = growth(&edits);
-        let Ok(recoder) = Recoder::new(check.coding, edits, rewriter) else { return self.skip() };
-        let length = self.remaining.filter(|_| recoder.is_plain());
-        self.remaining = length.and_then(|length| length.checked_add_signed(growth));
-        (self.already_read, self.is_edited) = (check.position, true);
-        (self.recoder, self.codec_memory) = (Some(recoder), codec_memory);
-    }
-
-    fn conclude_if_done(&mut self) {
-        if let Some(mut check) = self.check.take_if(|check| check.inspector.is_done()) {
-            self.report = check.inspector.report();
-        }
-        self.account();
-    }
-
-    /// Makes the reservation fit what is kept. If it cannot grow, the check is given up.
-    fn account(&mut self) {
-        let needs = self.memory();
-        if !self.reservation.resize(needs) && self.check.is_some() {
-            self.skip();
-            self.release(Bytes::new());
-        }
-    }
-
-    fn memory(&mut self) -> usize {
-        let filter = self.recoder.as_mut().and_then(Recoder::filter).map_or(0, |it| it.memory());
-        let check = self.check.as_ref().map_or(0, |check| GRANULE + check.memory());
-        let codecs = if self.recoder.is_some() { self.codec_memory } else { 0 };
-        (self.held + check + filter.saturating_sub(REWRITER) + codecs) / GRANULE * GRANULE
-    }
-
-    /// Gives up the check for lack of memory. That is no fault of the page, so nothing is reported.
-    fn skip(&mut self) {
-        self.reservation.budget().skip_page();
-        self.check = None;
-    }
-
-    /// An error means that the response must be aborted.
+    /// The next thing to send. An error means that the response must be aborted.
     pub(crate) fn next(&mut self) -> Result<Next, CodingError> {
         if self.worked < TURN {
             self.watch();
         }
-        if self.unwatched.is_some() || (self.worked >= TURN && self.output.is_empty()) {
+        if self.worked < TURN && self.output.is_empty() {
+            self.edit().inspect_err(|_| self.abort())?;
+        }
+        let is_behind = matches!(self.state, State::Watching { unread: Some(_), .. });
+        if is_behind || (self.worked >= TURN && self.output.is_empty()) {
             self.worked = 0;
             return Ok(Next::Busy);
         }
-        if self.output.is_empty() {
-            self.recode().inspect_err(|_| self.abort())?;
+        if let Some(data) = self.output.pop_front() {
+            self.remaining = self.remaining.map(|left| left.saturating_sub(data.len() as u64));
+            return Ok(Next::Data(data));
         }
-        Ok(match self.output.pop_front() {
-            Some(data) => {
-                self.remaining = self.remaining.map(|left| left.saturating_sub(data.len() as u64));
-                Next::Data(data)
-            }
-            None if self.worked >= TURN => {
-                self.worked = 0;
-                Next::Busy
-            }
-            None => {
-                if std::mem::take(&mut self.held) > 0 {
-                    self.account();
-                }
-                Next::Drained
-            }
-        })
+        if mem::take(&mut self.copied) > 0 {
+            self.settle_accounts();
+        }
+        Ok(Next::Drained)
     }
 
-    /// Flushes the encoder when the origin stalls. True if that gave any output.
+    /// Flushes the encoder when the origin stalls. Returns true if that gave any output.
     pub(crate) fn flush(&mut self) -> Result<bool, CodingError> {
-        if let Some(recoder) = &mut self.recoder {
-            recoder.flush(&mut self.output)?;
+        if let State::Editing(editor) = &mut self.state {
+            editor.recoder.flush(&mut self.output)?;
         }
         Ok(!self.output.is_empty())
     }
 
-    /// Works on the input for the rest of the turn.
-    fn recode(&mut self) -> Result<(), CodingError> {
-        let Some(recoder) = &mut self.recoder else { return Ok(()) };
-        while self.worked < TURN
-            && let Some(chunk) = self.input.front_mut()
-        {
-            let show = |decoded: &[u8]| {
-                let known = decoded.len().min(self.already_read);
-                self.already_read -= known;
-                if let Some(check) = &mut self.check {
-                    check.inspector.push(&decoded[known..]);
-                }
-            };
-            let decoded = recoder.step(chunk, show, &mut self.output)?;
-            if !recoder.is_plain() {
-                self.worked += decoded;
+    /// Lets the check read a chunk, and keeps the chunk back if the check needs more.
+    fn hold(&mut self, chunk: Bytes) {
+        let State::Holding { check, editing, held } = &mut self.state else { return };
+        let mut unread = &chunk[..];
+        check.read(&mut unread, |it| it.is_settled(), usize::MAX);
+        if !check.inspector.is_settled() {
+            let len = held.len() + chunk.len();
+            if len <= editing.hold_bytes {
+                held.reserve_exact(len.next_multiple_of(GRANULE) - held.len());
+                held.extend_from_slice(&chunk);
+                self.copied = len;
+                return self.settle_accounts();
             }
-            // With a known length, hyper does not poll after the last byte, so finish in this call.
-            if decoded == 0 || (chunk.is_empty() && self.remaining.is_some()) {
-                self.input.pop_front();
-            }
+            check.inspector.give_up(Unchecked::HeldTooMuch);
         }
-        if !self.has_ended || !self.input.is_empty() {
-            recoder.drain(&mut self.output);
+        let unread = chunk.slice(chunk.len() - unread.len()..);
+        self.release(chunk, Some(unread));
+        self.watch();
+    }
+
+    /// Ends the hold, if there is one. `last` follows what is held, and ends with the `unread` part.
+    fn release(&mut self, last: Bytes, unread: Option<Bytes>) {
+        self.state = match mem::take(&mut self.state) {
+            State::Holding { check, editing, held } => {
+                let mut next = self.after_hold(check, editing, unread);
+                match &mut next {
+                    State::Editing(editor) => editor.input.extend(non_empty([held.into(), last])),
+                    _ => self.output.extend(non_empty([held.into(), last])),
+                }
+                next
+            }
+            other => other,
+        };
+        self.settle_accounts();
+    }
+
+    fn after_hold(
+        &mut self,
+        mut check: Inspection,
+        editing: Editing,
+        unread: Option<Bytes>,
+    ) -> State {
+        let changes = check.inspector.changes(editing);
+        if changes.edits.is_empty() && changes.rewriter.is_none() {
+            return State::Watching { check, unread };
+        }
+        let growth = growth(&changes.edits);
+        let reserve = |bytes| self.reservation.resize(GRANULE + self.copied + bytes);
+        let Some(editor) = Editor::start(check, changes, reserve) else {
+            self.reservation.budget().skip_page();
+            return State::Passing;
+        };
+        let length = self.remaining.filter(|_| editor.recoder.is_plain());
+        self.remaining = length.and_then(|length| length.checked_add_signed(growth));
+        self.is_edited = true;
+        State::Editing(Box::new(editor))
+    }
+
+    /// Gives the check one turn at the chunk that is waiting to go out.
+    fn watch(&mut self) {
+        let State::Watching { check, unread } = &mut self.state else { return };
+        let Some(mut chunk) = unread.take() else { return };
+        let (mut rest, start) = (&chunk[..], check.position);
+        if check.read(&mut rest, |it| it.is_done(), TURN) {
+            chunk.advance(chunk.len() - rest.len());
+            *unread = Some(chunk);
+        } else if self.has_ended {
+            check.finish();
+        }
+        self.worked += check.position - start;
+        self.settle_accounts();
+    }
+
+    /// Lets the editor work on its input for the rest of the turn.
+    fn edit(&mut self) -> Result<(), CodingError> {
+        let State::Editing(editor) = &mut self.state else { return Ok(()) };
+        self.worked += editor.work(TURN - self.worked, &mut self.output)?;
+        if !self.has_ended || !editor.input.is_empty() {
+            editor.recoder.drain(&mut self.output);
         } else if self.expected.is_some_and(|left| left > 0) {
             return Err(CodingError::Truncated);
-        } else if let Some(recoder) = self.recoder.take() {
-            recoder.finish(&mut self.output)?;
-            self.check.iter_mut().for_each(|check| check.finish());
+        } else if let State::Editing(editor) = mem::take(&mut self.state) {
+            editor.recoder.finish(&mut self.output)?;
+            if let Some(mut check) = editor.check {
+                check.finish();
+                self.report = check.inspector.report();
+            }
         }
-        self.conclude_if_done();
+        self.settle_accounts();
         // The headers have promised the page as rewritten in full, and caches would keep half a
         // rewrite under that ETag.
-        let needs = self.memory();
-        if self.recoder.is_some() && !self.reservation.resize(needs) {
-            self.skip();
+        if matches!(self.state, State::Editing(_)) && !self.reservation.resize(self.memory()) {
+            self.reservation.budget().skip_page();
             return Err(CodingError::OutOfMemory);
         }
         Ok(())
     }
+
+    /// Takes the report of a check that is done, and makes the reservation fit what is kept. If the
+    /// reservation cannot grow, the check is given up. That is no fault of the page, so it gets no report.
+    fn settle_accounts(&mut self) {
+        match &mut self.state {
+            State::Watching { check, .. } if check.inspector.is_done() => {
+                self.report = check.inspector.report();
+                self.state = State::Passing;
+            }
+            State::Editing(editor) => {
+                if let Some(mut check) = editor.check.take_if(|it| it.inspector.is_done()) {
+                    self.report = check.inspector.report();
+                }
+            }
+            _ => {}
+        }
+        if !self.reservation.resize(self.memory()) && self.check().is_some() {
+            self.reservation.budget().skip_page();
+            match &mut self.state {
+                State::Editing(editor) => editor.check = None,
+                _ => self.abort(),
+            }
+        }
+    }
+
+    fn check(&self) -> Option<&Inspection> {
+        match &self.state {
+            State::Holding { check, .. } | State::Watching { check, .. } => Some(check),
+            State::Editing(editor) => editor.check.as_ref(),
+            State::Passing => None,
+        }
+    }
+
+    fn memory(&self) -> usize {
+        let check = self.check().map_or(0, |check| GRANULE + check.memory());
+        let editor = if let State::Editing(editor) = &self.state { editor.memory() } else { 0 };
+        (self.copied + check + editor) / GRANULE * GRANULE
+    }
+}
+
+fn non_empty<const N: usize>(chunks: [Bytes; N]) -> impl Iterator<Item = Bytes> {
+    chunks.into_iter().filter(|it| !it.is_empty())
 }

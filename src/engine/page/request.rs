@@ -1,4 +1,5 @@
-//! What the policy asks for one request, and the changes to its headers and its response's.
+//! Works out what the policy asks for one request, and changes its headers and its response's to
+//! match.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use super::check::{Check, with_headers};
 use super::conditions::Conditions;
 use super::etag::{EntityTag, Mark, mark_validators};
 use super::headers::{self, HtmlType};
-use super::inspect::{Editing, Inspect, Reading};
+use super::inspect::{Editing, Inspection, Reading};
 use super::kind::{Guess, Kind, WholeIfEditable, guess};
 use super::link;
 use super::pipeline::Pipeline;
@@ -22,12 +23,12 @@ use super::rivals::LateRivals;
 use super::robots::RobotsCheck;
 use super::sitemap::SitemapCheck;
 use crate::engine::budget::Budget;
-use crate::engine::markup::coding::{self, Coding, Decoder};
+use crate::engine::markup::coding::{self, Extent};
 use crate::engine::markup::html::Scope;
 use crate::engine::policy::{HtmlMode, Policy, Signals};
 use crate::engine::rules::Context;
 
-/// Gives the time since 1970. Where it gives none, a response's `Date` header is believed.
+/// Gives the time since 1970. If it gives none, the response's `Date` header is used instead.
 pub(crate) type Clock = fn() -> Option<Duration>;
 
 /// A request whose response may need checking, editing or a `Link` header.
@@ -38,10 +39,8 @@ pub(crate) struct PageRequest {
     is_head: bool,
     /// Whether the visitor asked with HEAD, but the origin is asked with GET.
     drops_body: bool,
-    mode: HtmlMode,
-    rewrite: Signals,
+    editing: Editing,
     has_late_rival: bool,
-    hold_bytes: usize,
     pub(crate) hold_time: Duration,
     link_header: bool,
     pub(crate) is_recorded: bool,
@@ -69,7 +68,8 @@ impl PageRequest {
         let is_private = policy.is_private(headers);
         let is_editing = policy.edits_pages()
             && matches!(settings.html_mode(), HtmlMode::Inject | HtmlMode::Repair);
-        // One visitor's wish for untouched bytes must not make a repaired page look unrepaired.
+        // Such a response is not edited, so it is not recorded either: it would make a repaired
+        // page look unrepaired.
         let is_exempt = is_editing && headers::lists(headers, CACHE_CONTROL, "no-transform");
         let is_recorded = settings.html_mode() != HtmlMode::Off
             && !is_head
@@ -86,10 +86,12 @@ impl PageRequest {
             uri: uri.clone(),
             is_head,
             drops_body: false,
-            mode,
-            rewrite: Signals::default(),
+            editing: Editing {
+                mode,
+                rewrite: Signals::default(),
+                hold_bytes: settings.hold_bytes(),
+            },
             has_late_rival: false,
-            hold_bytes: settings.hold_bytes(),
             hold_time: settings.hold_time(),
             link_header,
             is_recorded,
@@ -97,12 +99,12 @@ impl PageRequest {
         };
         // A front-end editor saves what it was sent, so a private page keeps its URLs.
         if page.edits() && !is_private {
-            page.rewrite = settings.rewrite();
+            page.editing.rewrite = settings.rewrite();
         }
         if mode != HtmlMode::Off
             && policy.edits_pages()
             && let Some(narrowed) = coding::narrow(headers)
-            && guess(uri, headers, page.rewrite) != Guess::File
+            && guess(uri, headers, page.editing.rewrite) != Guess::File
         {
             headers.insert(ACCEPT_ENCODING, narrowed);
         }
@@ -113,10 +115,12 @@ impl PageRequest {
         Some(page)
     }
 
-    /// Keeps conditions and ranges from mixing the origin's bytes with edited ones.
+    /// Changes the request's conditions and range, so that a client never mixes the origin's bytes
+    /// with edited ones.
     fn prepare_for_edit(&mut self, head: &mut request::Parts, policy: &Policy) {
         let request::Parts { method, uri, headers, extensions, .. } = head;
-        let may_be_page = |headers: &HeaderMap| guess(uri, headers, self.rewrite) != Guess::File;
+        let may_be_page =
+            |headers: &HeaderMap| guess(uri, headers, self.editing.rewrite) != Guess::File;
         self.conditions = Conditions::take(headers, self.mark(policy), may_be_page);
         // Whether the client's copy is current depends on whether the page needs an edit.
         if self.is_head && matches!(self.conditions.as_deref(), Some(Conditions::KeptBack { .. })) {
@@ -129,25 +133,26 @@ impl PageRequest {
             Some(validator) if EntityTag::list(validator).any(EntityTag::is_marked) => Guess::Page,
             // A client that names the origin's own validator holds unedited bytes, and may have the rest.
             Some(_) => return,
-            None => guess(uri, headers, self.rewrite),
+            None => guess(uri, headers, self.editing.rewrite),
         };
         if guess == Guess::Page {
             headers.remove(RANGE);
             headers.remove(IF_RANGE);
         } else {
-            extensions.insert(WholeIfEditable(self.rewrite));
+            extensions.insert(WholeIfEditable(self.editing.rewrite));
         }
     }
 
     fn edits(&self) -> bool {
-        matches!(self.mode, HtmlMode::Inject | HtmlMode::Repair)
+        matches!(self.editing.mode, HtmlMode::Inject | HtmlMode::Repair)
     }
 
     fn mark(&self, policy: &Policy) -> Mark {
-        Mark::new(policy, [!self.rewrite.is_empty(), self.has_late_rival])
+        Mark::new(policy, [!self.editing.rewrite.is_empty(), self.has_late_rival])
     }
 
-    /// What the response's body must go through, if anything. `size` is its length, if known.
+    /// The pipeline that the response's body must go through, if it needs one. `size` is the body's
+    /// length, if that is known.
     pub(crate) fn pipeline(
         &self,
         response: &mut Parts,
@@ -162,13 +167,13 @@ impl PageRequest {
         if self.link_header && is_content && HtmlType::of(headers).is_none() {
             self.add_link(headers, policy);
         }
-        if response.status != StatusCode::OK || self.mode == HtmlMode::Off {
+        if response.status != StatusCode::OK || self.editing.mode == HtmlMode::Off {
             return None;
         }
         let kind = Kind::of(&self.uri, headers)?;
         let coding = kind.coding(&self.uri, headers);
         let may_edit = self.edits()
-            && kind.is_editable(self.rewrite)
+            && kind.is_editable(self.editing.rewrite)
             && coding.is_some()
             && headers::allow_edits(headers);
         if self.is_head && may_edit {
@@ -183,7 +188,7 @@ impl PageRequest {
         let target = self.uri.path_and_query().map_or("/", |it| it.as_str());
         let url = Url::parse(&[policy.origin(), target].concat()).ok().filter(|it| policy.owns(it));
         let length = headers::content_length(headers).or(size);
-        let reading: Box<Reading<dyn Inspect>> = match kind {
+        let reading: Inspection = match kind {
             Kind::Page => {
                 let context = Context::on_site(policy, url, self.uri.path(), self.uri.query());
                 let context = with_headers(
@@ -192,31 +197,23 @@ impl PageRequest {
                 );
                 let charset = HtmlType::of(headers).and_then(HtmlType::charset);
                 let mut check =
-                    Check::new(context, Scope::Head { limit: self.hold_bytes }, charset);
-                let decoded_length = length.filter(|_| coding == Some(Coding::Identity));
-                if let Some(length) = decoded_length.and_then(|it| it.try_into().ok()) {
-                    check.tracker.expect_length(length);
-                }
+                    Check::new(context, Scope::Head { limit: self.editing.hold_bytes }, charset);
                 check.rivals = may_edit.then(|| Arc::clone(rivals));
-                Box::new(Reading::new(check, coding, Decoder::frugal))
+                Box::new(Reading::new(check, coding, Extent::Start))
             }
             Kind::Xml | Kind::Sitemap => {
                 let check = SitemapCheck::new(policy, url?, kind == Kind::Sitemap);
-                Box::new(Reading::new(check, coding, Decoder::frugal))
+                Box::new(Reading::new(check, coding, Extent::Start))
             }
             Kind::Robots => {
-                Box::new(Reading::new(RobotsCheck::new(policy, url?), coding, Decoder::frugal))
+                Box::new(Reading::new(RobotsCheck::new(policy, url?), coding, Extent::Start))
             }
         };
-        let mut pipeline = Pipeline::new(reading, length, budget)?;
-        if may_edit {
-            pipeline.hold(Editing { mode: self.mode, rewrite: self.rewrite }, self.hold_bytes);
-        }
-        Some(pipeline)
+        Pipeline::new(reading, may_edit.then_some(self.editing), length, budget)
     }
 
-    /// Makes the headers true of what `pipeline` will send. True if no body is to be sent: the
-    /// response has become a 304, or the visitor asked with HEAD.
+    /// Updates the headers to describe what `pipeline` will send. Returns true if no body is to be
+    /// sent, because the response has become a 304 or the visitor asked with HEAD.
     pub(crate) fn finish(
         &mut self,
         response: &mut Parts,
@@ -233,7 +230,8 @@ impl PageRequest {
 
     fn add_link(&self, headers: &mut HeaderMap, policy: &Policy) {
         let (path, query) = (self.uri.path(), self.uri.query());
-        // `inject_on = "known"` refuses capitals, which file names often have: apply it to queries only.
+        // `inject_on = "known"` refuses capitals, which file names often have. So it applies only
+        // to URLs with a query.
         let is_known = query.is_none() || policy.may_inject(path, query);
         let is_wanted = is_known
             && headers.contains_key(CONTENT_TYPE)

@@ -1,6 +1,8 @@
-//! Remembers the pages whose own canonical, after `<body>`, contradicts the one that would be added.
+//! Remembers the pages that have a canonical after `<body>` which contradicts the tag that canonry
+//! would add.
 //!
-//! The head goes out before the body is read, so only the next response can be spared the tag.
+//! The head goes out before the body is read, so the first response gets the tag. Later ones do
+//! not.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

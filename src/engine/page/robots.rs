@@ -14,8 +14,14 @@ pub(super) struct RobotsCheck {
     url: Url,
     /// The file, as far as a crawler reads it.
     start: Vec<u8>,
-    is_read: bool,
-    is_given_up: bool,
+    state: State,
+}
+
+#[derive(PartialEq, Eq)]
+enum State {
+    Reading,
+    Read,
+    GaveUp,
 }
 
 /// The report on the robots.txt at `url`.
@@ -30,7 +36,7 @@ pub(crate) fn robots_report(url: &Url, text: &str) -> PageReport {
 
 impl RobotsCheck {
     pub(super) fn new(policy: &Policy, url: Url) -> Self {
-        Self { policy: policy.clone(), url, start: Vec::new(), is_read: false, is_given_up: false }
+        Self { policy: policy.clone(), url, start: Vec::new(), state: State::Reading }
     }
 }
 
@@ -44,24 +50,20 @@ impl Inspect for RobotsCheck {
             // Half a line could say something else than the whole.
             let last_break = memchr::memrchr2(b'\n', b'\r', &self.start[..MAX_PARSED_BYTES]);
             self.start.truncate(last_break.unwrap_or(0));
-            self.is_read = true;
+            self.state = State::Read;
         }
     }
 
     fn finish(&mut self) {
-        self.is_read = true;
+        self.state = State::Read;
     }
 
     fn give_up(&mut self, _: Unchecked) {
-        self.is_given_up = true;
-    }
-
-    fn is_settled(&self) -> bool {
-        self.is_done()
+        self.state = State::GaveUp;
     }
 
     fn is_done(&self) -> bool {
-        self.is_read || self.is_given_up
+        self.state != State::Reading
     }
 
     fn memory(&self) -> usize {
@@ -69,13 +71,14 @@ impl Inspect for RobotsCheck {
     }
 
     fn changes(&mut self, editing: Editing) -> Changes {
-        if !self.is_read || !editing.rewrite.has(Signal::Sitemaps) {
+        if self.state != State::Read || !editing.rewrite.has(Signal::Sitemaps) {
             return Changes::default();
         }
         Changes { edits: robots_edits(&self.start, &self.policy, self.url.clone()), rewriter: None }
     }
 
     fn report(&mut self) -> Option<PageReport> {
-        self.is_read.then(|| robots_report(&self.url, &String::from_utf8_lossy(&self.start)))
+        (self.state == State::Read)
+            .then(|| robots_report(&self.url, &String::from_utf8_lossy(&self.start)))
     }
 }

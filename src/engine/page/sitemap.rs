@@ -5,7 +5,7 @@ use url::Url;
 use super::inspect::{Changes, Editing, Inspect};
 use crate::engine::finding::{PageReport, Reference, Resource};
 use crate::engine::markup::rewrite::XmlRewriter;
-use crate::engine::markup::xml::{Link, Reader, Role, Visitor};
+use crate::engine::markup::xml::{Link, Reader, Role, State, Visitor};
 use crate::engine::policy::{Policy, Signal};
 use crate::engine::privacy::Unmasked;
 use crate::engine::rules::{self, Unchecked};
@@ -24,13 +24,13 @@ pub(super) struct SitemapCheck {
     /// The URL says that it is a sitemap.
     is_expected: bool,
     is_rewritten: bool,
-    /// Decoded bytes still to be read at most. Zero once the check is given up.
+    /// How many more decoded bytes may be read. It is zero once the check has been given up.
     room: usize,
 }
 
 #[derive(Default)]
 struct Listed {
-    /// Each with whether the rewriter gets as far as it.
+    /// Each URL, and whether the rewriter reaches it. The rewriter stops at the first fault.
     urls: Vec<(String, bool)>,
     bytes: usize,
     has_more: bool,
@@ -62,7 +62,7 @@ impl SitemapCheck {
     }
 
     fn is_feed(&self) -> bool {
-        self.reader.format().is_some_and(|format| format.is_feed())
+        self.reader.outline.format.is_some_and(|format| format.is_feed())
     }
 }
 
@@ -83,11 +83,11 @@ impl Inspect for SitemapCheck {
     }
 
     fn is_settled(&self) -> bool {
-        self.reader.format().is_some() || self.is_done()
+        self.reader.outline.format.is_some() || self.is_done()
     }
 
     fn is_done(&self) -> bool {
-        self.reader.is_done() || self.is_feed() || self.room == 0
+        self.reader.outline.is_done() || self.is_feed() || self.room == 0
     }
 
     fn memory(&self) -> usize {
@@ -97,18 +97,18 @@ impl Inspect for SitemapCheck {
     fn changes(&mut self, editing: Editing) -> Changes {
         let signal = if self.is_feed() { Signal::Feeds } else { Signal::Sitemaps };
         self.is_rewritten =
-            self.reader.has_sound_start() && self.room > 0 && editing.rewrite.has(signal);
+            self.reader.outline.has_sound_start && self.room > 0 && editing.rewrite.has(signal);
         let rewriter = || Box::new(XmlRewriter::new(&self.policy, self.url.clone())) as _;
         Changes { edits: Vec::new(), rewriter: self.is_rewritten.then(rewriter) }
     }
 
     fn report(&mut self) -> Option<PageReport> {
-        let has_root = self.reader.format().is_some();
+        let has_root = self.reader.outline.format.is_some();
         if self.is_feed() || !(has_root || self.is_expected) {
             return None;
         }
         let finding = rules::check_sitemap(&self.reader);
-        if finding.is_none() && !(has_root && self.reader.is_judged()) {
+        if finding.is_none() && !(has_root && self.reader.outline.state == State::Judged) {
             return None;
         }
         let listed = self.listed.urls.iter().filter_map(|(url, is_reached)| {

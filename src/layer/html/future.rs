@@ -33,7 +33,7 @@ pin_project! {
 struct Held<B> {
     head: Parts,
     body: Box<Piped<B>>,
-    /// Started by the first wait.
+    /// The timer for `html.hold_time`. It starts when the origin's body is first not ready.
     deadline: Option<Sleep>,
 }
 

@@ -86,7 +86,8 @@ impl HtmlLayer {
         Self { settings: Settings { clock, ..self.settings } }
     }
 
-    /// Yields in the runtime's own way. A task that only wakes itself may keep I/O from being polled.
+    /// Sets how a busy body yields to other tasks. The default only wakes the task again, which
+    /// under tokio may keep I/O from being polled.
     pub(crate) fn yielding(self, yield_now: fn(&mut std::task::Context<'_>)) -> Self {
         Self { settings: Settings { yield_now, ..self.settings } }
     }

@@ -21,7 +21,7 @@ pub(super) struct Settings {
     pub(super) rivals: Arc<LateRivals>,
     pub(super) timer: fn(Duration) -> Sleep,
     pub(super) clock: Clock,
-    /// Has the task polled again once others have had a turn.
+    /// Arranges for the task to be polled again once others have had a turn.
     pub(super) yield_now: fn(&mut Context<'_>),
 }
 

@@ -82,8 +82,9 @@ impl Traced {
         self.around(offset).0.iter().filter(|it| matches!(&*it.kind, "begin" | "end")).count()
     }
 
-    /// Who was noted for `piece` most recently before it was printed in `scope`, and in which scope.
-    /// Of nested callbacks the innermost is noted first.
+    /// Of the journal's notes of this `kind` about `piece`, finds the latest one from `scope` or
+    /// before. Returns who it names, and its scope. Among nested callbacks, the innermost is noted
+    /// first and wins.
     fn noted(&self, kind: &str, piece: &[u8], scope: usize) -> Option<(Blame, usize)> {
         let piece = piece.trim_ascii();
         let is_piece = |mark: &&Mark| mark.data(1) == Some(&piece[..piece.len().min(MAX_PIECE)]);

@@ -14,7 +14,7 @@ pub(super) struct Traced {
 }
 
 pub(super) struct Mark {
-    /// In `page`.
+    /// Where the mark stood, as an offset in [`Traced::page`].
     pub(super) offset: usize,
     /// See `plugin.php` and `journal.php`.
     pub(super) kind: String,
@@ -117,7 +117,8 @@ pub(super) fn is_wordpress(blame: &Blame) -> bool {
 
 fn owner(file: &str, line: Option<u32>) -> Option<Blame> {
     let line = line.filter(|&line| line > 0);
-    // Such as wp-config.php, or a drop-in like wp-content/advanced-cache.php.
+    // A file outside the code folders, such as wp-config.php or wp-content/advanced-cache.php, goes
+    // by its own name.
     let loose = || {
         let kind =
             if file.starts_with("wp-content/") { BlameKind::Plugin } else { BlameKind::Core };

@@ -17,7 +17,8 @@ use crate::monitor::store::{Incident, Outbox, StoreError, blocking};
 use crate::proxy::client::BoxError;
 use crate::proxy::{SiteService, Sites};
 
-/// Each trace makes WordPress render a page, so a flood of incidents gets only so many.
+/// The most traces in an hour. Each makes WordPress render a page, so a flood of incidents must not
+/// cause one each.
 const HOURLY: usize = 120;
 const HOUR: Duration = Duration::from_secs(3600);
 /// The pauses between tries while the origin is unavailable. All but the last fit into the time that
@@ -56,7 +57,7 @@ fn may_pass(cause: &BoxError) -> bool {
 }
 
 impl Tracer {
-    /// Traces the worst incident that has not been. Returns whether there was one.
+    /// Traces the worst incident that has not been traced yet. Returns whether there was one.
     pub(crate) async fn trace_next(&mut self, sites: &Sites) -> Result<bool, StoreError> {
         let config = &sites.config;
         let (Some(token), Some(database)) = (&config.blame_token, &config.findings.database) else {

@@ -56,7 +56,8 @@ pub(super) struct TracedCopy {
 }
 
 impl TracedCopy {
-    /// `None` if this copy does not have the fault: a page cache may be all that still does.
+    /// Returns `None` if this copy does not have the fault, as when only a page cache's old copy
+    /// still does.
     pub(super) fn blame(
         &self,
         rule: RuleId,
@@ -118,8 +119,8 @@ impl TracedCopy {
         audit.finish().report.findings.iter().any(|it| it.rule == rule)
     }
 
-    /// Of several canonicals, the one that does not name the page. Failing that, the last that
-    /// WordPress itself did not print.
+    /// Of several canonicals, blames the one that does not name the page. If they all do, it blames
+    /// the last that WordPress itself did not print.
     fn extra_canonical(&self, page: &Audited) -> Option<Blame> {
         let is_wrong = |href: &str| {
             !self.url.join(href).is_ok_and(|url| key(url.as_str()) == key(page.report.page()))

@@ -7,11 +7,11 @@ use brotli::{
     Allocator, BrotliDecompressStream, BrotliResult, BrotliState, CompressorWriter, SliceWrapper,
 };
 
-use super::codec::{CodingError, Encoder};
+use super::codec::{CodingError, Decoder, Encoder};
 
 /// What encoders use unless told otherwise.
-pub(super) const USUAL_WINDOW: usize = 4 << 20;
-pub(super) const LARGEST_WINDOW: usize = 16 << 20;
+const USUAL_WINDOW: usize = 4 << 20;
+const LARGEST_WINDOW: usize = 16 << 20;
 /// The decoder asks for a little more than its window.
 const SLACK: usize = 4096;
 /// About what the decoder needs for its Huffman codes.
@@ -36,37 +36,33 @@ impl Allocator<u8> for Capped {
     fn free_cell(&mut self, _: Self::AllocatedMemory) {}
 }
 
-pub(crate) struct Decoder {
+struct Brotli {
     state: BrotliState<Capped, StandardAlloc, StandardAlloc>,
     is_whole: bool,
 }
 
-impl Decoder {
-    pub(super) fn new(window: usize) -> Box<Self> {
-        let capped = Capped { max: window + SLACK, refused: false };
-        let state =
-            BrotliState::new_strict(capped, StandardAlloc::default(), StandardAlloc::default());
-        Box::new(Self { state, is_whole: false })
-    }
+pub(super) fn decoder(allows_largest_window: bool) -> Box<dyn Decoder> {
+    let window = if allows_largest_window { LARGEST_WINDOW } else { USUAL_WINDOW };
+    let capped = Capped { max: window + SLACK, refused: false };
+    let state = BrotliState::new_strict(capped, StandardAlloc::default(), StandardAlloc::default());
+    Box::new(Brotli { state, is_whole: false })
+}
 
-    pub(super) fn is_whole(&self) -> bool {
+impl Decoder for Brotli {
+    fn is_whole(&self) -> bool {
         self.is_whole
     }
 
     /// What it holds now. Its buffer grows with the output, up to the window that the stream names.
-    pub(super) fn memory(&self) -> usize {
+    fn memory(&self) -> usize {
         TABLES + self.state.ringbuffer.slice().len()
     }
 
-    pub(super) fn most_memory(&self) -> usize {
+    fn most_memory(&self) -> usize {
         TABLES + (1 << self.state.window_bits.min(24))
     }
 
-    pub(super) fn decode(
-        &mut self,
-        input: &mut &[u8],
-        out: &mut [u8],
-    ) -> Result<usize, CodingError> {
+    fn decode(&mut self, input: &mut &[u8], out: &mut [u8]) -> Result<usize, CodingError> {
         if self.is_whole {
             return if input.is_empty() { Ok(0) } else { Err(CodingError::Corrupt) };
         }

@@ -1,4 +1,4 @@
-//! What the codecs share: their error, and the interfaces of a compressor and a filter.
+//! What the codecs share: their error, and the interfaces of a decoder, an encoder and a filter.
 
 use std::io::{self, Write};
 
@@ -21,6 +21,43 @@ pub(crate) enum CodingError {
 impl From<io::Error> for CodingError {
     fn from(_: io::Error) -> Self {
         Self::Encoder
+    }
+}
+
+/// A decompressor that writes to its caller's buffer.
+pub(crate) trait Decoder: Send {
+    /// Decodes from the front of `input` into `out`, which must not be empty, and returns how many
+    /// bytes it wrote. Zero means that all of `input` is used up.
+    fn decode(&mut self, input: &mut &[u8], out: &mut [u8]) -> Result<usize, CodingError>;
+    /// Whether the input so far is a whole stream.
+    fn is_whole(&self) -> bool;
+    /// About how many bytes it holds now.
+    fn memory(&self) -> usize;
+
+    /// About the most that it will hold for this stream, once it has read the stream's header.
+    fn most_memory(&self) -> usize {
+        self.memory()
+    }
+
+    fn finish(&self) -> Result<(), CodingError> {
+        if self.is_whole() { Ok(()) } else { Err(CodingError::Truncated) }
+    }
+}
+
+/// The decoder of the identity coding.
+pub(super) struct Identity;
+
+impl Decoder for Identity {
+    fn decode(&mut self, input: &mut &[u8], out: &mut [u8]) -> Result<usize, CodingError> {
+        io::Read::read(input, out).map_err(|_| CodingError::Corrupt)
+    }
+
+    fn is_whole(&self) -> bool {
+        true
+    }
+
+    fn memory(&self) -> usize {
+        0
     }
 }
 

@@ -5,8 +5,8 @@ use std::io;
 
 use bytes::{Buf, Bytes};
 
-use super::codec::{CodingError, Encoder, Filter};
-use super::decoder::Decoder;
+use super::codec::{CodingError, Decoder, Encoder, Filter};
+use super::decoder::Extent;
 use super::negotiate::Coding;
 use crate::engine::markup::splice::{Edit, Piece, Splice};
 
@@ -25,7 +25,8 @@ enum Engine {
     #[cfg(feature = "gzip")]
     Transcoding(Box<super::deflate::Transcoder>),
     Encoding {
-        decoder: Box<Decoder>,
+        /// `None` if the body is not compressed.
+        decoder: Option<Box<dyn Decoder>>,
         splice: Splice,
         filter: Option<Box<dyn Filter>>,
         encoder: Box<dyn Encoder>,
@@ -51,7 +52,7 @@ impl Recoder {
                 Engine::Transcoding(super::deflate::Transcoder::zlib(edits))
             }
             _ => Engine::Encoding {
-                decoder: Box::new(Decoder::new(coding)),
+                decoder: (coding != Coding::Identity).then(|| coding.decoder(Extent::Whole)),
                 splice: Splice::new(edits),
                 filter,
                 encoder: encoder(coding)?,
@@ -61,8 +62,8 @@ impl Recoder {
         Ok(Self { engine, unflushed: false })
     }
 
-    /// About the most that one will hold besides its decoder and its filter: the encoder's state,
-    /// and the buffers of one turn.
+    /// About the most that a recoder will hold besides its decoder and its filter: the encoder's
+    /// state, and the buffers of one turn.
     pub(crate) fn memory(coding: Coding, is_filtered: bool) -> usize {
         let state = match coding {
             Coding::Identity => 0,
@@ -78,10 +79,10 @@ impl Recoder {
         state + if is_filtered { 192 << 10 } else { 0 }
     }
 
-    pub(crate) fn filter(&mut self) -> Option<&mut Box<dyn Filter>> {
-        match &mut self.engine {
-            Engine::Encoding { filter, .. } => filter.as_mut(),
-            _ => None,
+    pub(crate) fn filter_memory(&self) -> usize {
+        match &self.engine {
+            Engine::Encoding { filter: Some(filter), .. } => filter.memory(),
+            _ => 0,
         }
     }
 
@@ -90,8 +91,8 @@ impl Recoder {
         matches!(self.engine, Engine::Plain(_))
     }
 
-    /// Works on the front of `input`, shows `seen` the origin's decoded bytes, and returns how many
-    /// those were. Zero means that `input` is used up; until then, call again.
+    /// Recodes the front of `input`, calls `seen` with the origin's decoded bytes, and returns how
+    /// many those were. Call it again until it returns zero, which means that `input` is used up.
     pub(crate) fn step(
         &mut self,
         input: &mut Bytes,
@@ -111,13 +112,13 @@ impl Recoder {
             #[cfg(feature = "gzip")]
             Engine::Transcoding(transcoder) => transcoder.step(&mut rest, STEP, seen)?,
             Engine::Encoding { decoder, splice, filter, encoder, buffer } => {
-                let decoded = if matches!(**decoder, Decoder::Identity) {
-                    encoder.output().reserve((rest.len() + rest.len() / 16).min(8 * STEP));
-                    rest.split_off(..rest.len().min(STEP)).unwrap_or_default()
-                } else {
+                let decoded = if let Some(decoder) = decoder {
                     buffer.resize(STEP, 0);
                     let len = decoder.decode(&mut rest, buffer)?;
                     &buffer[..len]
+                } else {
+                    encoder.output().reserve((rest.len() + rest.len() / 16).min(8 * STEP));
+                    rest.split_off(..rest.len().min(STEP)).unwrap_or_default()
                 };
                 seen(decoded);
                 let mut written = Ok(());
@@ -172,7 +173,7 @@ impl Recoder {
             #[cfg(feature = "gzip")]
             Engine::Transcoding(transcoder) => transcoder.finish()?,
             Engine::Encoding { decoder, mut filter, mut encoder, .. } => {
-                decoder.finish()?;
+                decoder.map_or(Ok(()), |it| it.finish())?;
                 filter.iter_mut().for_each(|filter| filter.finish());
                 pass_on(&mut filter, &mut encoder)?;
                 encoder.end()?

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::Coding::{Brotli, Deflate, Gzip, Identity, Zstd};
-use super::{Coding, CodingError, Decoder, Recoder, decode_all, narrow};
+use super::{Coding, CodingError, Decoder, Extent, Recoder, decode_all, narrow};
 use crate::engine::markup::html::tests::documents::{chunk_sizes, chunks, seeded};
 use crate::engine::markup::splice::{Edit, Splice};
 
@@ -204,7 +204,7 @@ fn every_coding_decodes_in_any_steps_and_notices_a_missing_end() {
     for (name, coding) in CODINGS {
         let encoded = compress(coding, &text);
         let (mut decoder, mut out, mut buffer) =
-            (Decoder::frugal(coding), Vec::<u8>::new(), [0; 7]);
+            (coding.decoder(Extent::Start), Vec::<u8>::new(), [0; 7]);
         for mut chunk in encoded.chunks(1) {
             while let len @ 1.. = decoder.decode(&mut chunk, &mut buffer).unwrap() {
                 out.extend(&buffer[..len]);
@@ -264,11 +264,11 @@ fn windows_over_the_limit_are_refused() {
 
     // A 16 MiB window, then an uncompressed block of nearly that size.
     let header = (0b1111_u32 | 0b10 << 5 | 0xff_fff0 << 7 | 1 << 31).to_le_bytes();
-    let decode = |mut decoder: Decoder| {
+    let decode = |mut decoder: Box<dyn Decoder>| {
         decoder.decode(&mut &[&header[..], b"text"].concat()[..], &mut [0; 16])
     };
-    assert_eq!(decode(Decoder::frugal(Brotli)), Err(CodingError::WindowTooLarge));
-    assert!(decode(Decoder::new(Brotli)).is_ok());
+    assert_eq!(decode(Brotli.decoder(Extent::Start)), Err(CodingError::WindowTooLarge));
+    assert!(decode(Brotli.decoder(Extent::Whole)).is_ok());
 }
 
 fn headers(name: http::HeaderName, values: &[&'static str]) -> HeaderMap {

@@ -37,7 +37,7 @@ pub(crate) struct Entry {
     /// The `href`, the `content` or the title's text; empty if there is none.
     pub(crate) value: Range<usize>,
     pub(crate) in_head: bool,
-    /// Cutting it out leaves the rest of the document parsed as before.
+    /// Whether it can be cut out without changing how the rest of the document is parsed.
     pub(crate) removable: bool,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Hint {
     pub(crate) value: Range<usize>,
 }
 
-/// A running hash of what a page shows, whitespace aside.
+/// A running hash of what a page shows, with whitespace left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Shown {
     pub(crate) hash: u64,
@@ -57,7 +57,8 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    /// Byte by byte with FNV-1a's step, so that it does not matter how text is cut into tokens.
+    /// Hashes byte by byte, with FNV-1a's step, so that it does not matter how text is cut into
+    /// tokens.
     pub(super) fn add(&mut self, text: &[u8]) {
         for &byte in text.iter().filter(|byte| !byte.is_ascii_whitespace()) {
             self.hash = (self.hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
@@ -98,7 +99,7 @@ pub(crate) struct Facts {
     pub(crate) culprit: Option<Culprit>,
     /// The author's `<body>` or `<frameset>` tag.
     pub(crate) body: Option<Range<usize>>,
-    /// The author's first `</head>` before that, whether or not it counted.
+    /// The author's first `</head>` before the body, whether or not it ended the head.
     pub(crate) head_end_tag: Option<usize>,
     /// Where a new tag lands in the head.
     pub(crate) insertion_point: usize,
@@ -118,9 +119,10 @@ pub(crate) struct Facts {
     pub(crate) og_url: Option<Hint>,
     pub(crate) refresh: Option<Hint>,
     pub(crate) feeds: Vec<Hint>,
-    /// Where the first other tags start that belong in the head, but come after its end.
+    /// The offsets of the first few other tags that belong in the head but come after its end.
     pub(crate) others_outside: Vec<usize>,
-    /// For each element copied from the body: its offset, and the lines between `<body>` and it.
+    /// For each element that was copied from the body: its offset in the source, and the number of
+    /// lines between `<body>` and its place in the page.
     pub(crate) late_lines: Vec<(usize, usize)>,
     pub(crate) obstacle: Option<Obstacle>,
 }

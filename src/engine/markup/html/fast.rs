@@ -1,7 +1,7 @@
 //! A tokenizer for ordinary heads, which skips text with vector searches.
 //!
-//! It hands over to lol_html at anything unusual, such as SVG or `<!--` in a script. It always
-//! stops between tokens and outside SVG and MathML, so lol_html needs no earlier state.
+//! It pauses at anything unusual, such as SVG or `<!--` in a script, and lol_html takes over. It
+//! always stops between tokens and outside SVG and MathML, so lol_html needs no earlier state.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use super::search::find;
 use super::tag::{Name, Tag, Token, TokenKind, ends_name, plain_end, skip};
 use super::text::is_space;
 
-/// How often one tag may be parsed again as more of it arrives. Keeps the cost linear.
+/// How often one tag may be parsed again as more of it arrives. The limit keeps the cost linear.
 const MAX_ATTEMPTS: u8 = 4;
 
 /// Why no further token came.
@@ -40,7 +40,7 @@ pub(super) struct Fast {
     attempts: u8,
     /// The source's length at the last attempt.
     attempted: usize,
-    /// The last token was text, which whitespace would continue.
+    /// Whether the last token was text. If so, whitespace continues that text.
     in_text: bool,
 }
 
@@ -54,12 +54,13 @@ impl Fast {
         self.at
     }
 
-    /// False in a run of text, or once the search for a construct's end has begun.
+    /// False in a run of text, and once the search for a construct's end has begun.
     pub(super) fn is_between_tokens(&self) -> bool {
         !self.in_text && self.attempts == 0 && self.searched == 0
     }
 
-    /// The first `len` bytes of the source, all before [`position`](Self::position), are gone.
+    /// Shifts all offsets after the caller has dropped `len` tokenized bytes from the source's
+    /// front.
     pub(super) fn forget(&mut self, len: usize) {
         self.at -= len;
         self.searched = self.searched.saturating_sub(len);
@@ -69,23 +70,24 @@ impl Fast {
         }
     }
 
-    /// Moves to the next `<`, for a caller that has no use for text, and perhaps none for end tags.
+    /// Skips text and end tags, for a caller that has no use for them.
     #[inline(always)]
-    pub(super) fn skip_text(&mut self, source: &[u8], skips_end_tags: bool) {
+    pub(super) fn skip_to_start_tag(&mut self, source: &[u8]) {
         loop {
             if source.get(self.at) != Some(&b'<') {
                 self.at = find(source, self.at, b'<').unwrap_or(source.len());
             }
             let is_end_tag =
                 matches!(source[self.at..], [_, b'/', first, ..] if first.is_ascii_alphabetic());
-            match (skips_end_tags && is_end_tag).then(|| plain_end(source, self.at)).flatten() {
+            match is_end_tag.then(|| plain_end(source, self.at)).flatten() {
                 Some(end) => *self = Self::starting_at(end),
                 None => return,
             }
         }
     }
 
-    /// After [`Pause::Unusual`]: skips a whole `<svg>`, if it nests properly and holds no HTML.
+    /// Call this after [`Pause::Unusual`]. It skips a whole `<svg>`, if that nests properly and
+    /// holds no HTML.
     pub(super) fn skip_svg(&mut self, source: &[u8]) -> Result<(), Pause> {
         let (mut at, mut open) = (self.at, SmallVec::<[Name; 8]>::new());
         loop {

@@ -3,24 +3,29 @@
 use std::ops::Range;
 
 use super::facts::{Culprit, CulpritKind, Entry, Facts, Hint, Kind, Obstacle};
+use super::fast::Fast;
 use super::open::OpenElements;
 use super::role::Role;
+use super::skim::skim;
 use super::sniff::meta_charset;
 use super::tag::{Name, Tag, Token, TokenKind};
 use super::text::first_visible;
+use super::tokenizer::{Consumer, Place};
 
-/// Far above the few hundred `hreflang` tags of the largest sites.
+/// This is far above the few hundred `hreflang` tags of the largest sites.
 const MAX_ENTRIES: usize = 4096;
-/// Each canonical is resolved against the base, so these two bound the memory for that.
+/// Each canonical is resolved against the base, so these two limits bound the memory that takes.
 const MAX_CANONICALS: usize = 256;
 const MAX_BASE: usize = 2048;
 const MAX_NOSCRIPTS: usize = 256;
 const MAX_HINTS: usize = 32;
 const MAX_ANCHORS: usize = 100_000;
+/// How often lol_html is restarted after broken SVG or MathML. Each restart rereads a little.
+const MAX_RESTARTS: u8 = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Mode {
-    /// Also the modes before it, which imply a head and then act alike.
+    /// This also stands for the standard's earlier modes, which imply a head and then act alike.
     #[default]
     InHead,
     AfterHead,
@@ -39,12 +44,14 @@ enum Raw {
 #[derive(Debug, Default)]
 pub(super) struct Head {
     pub(super) facts: Facts,
-    pub(super) open: OpenElements,
     pub(super) wants_anchors: bool,
+    stops_at_body: bool,
+    open: OpenElements,
+    restarts: u8,
     canonicals: usize,
     mode: Mode,
     raw: Option<Raw>,
-    /// Text not yet judged, since a character reference may go on in the next chunk.
+    /// Text that has not been judged yet, since a character reference may go on in the next chunk.
     text: Option<Range<usize>>,
     /// After `<col>`, a template may ignore tags that would otherwise switch the tokenizer.
     saw_column: bool,
@@ -52,13 +59,51 @@ pub(super) struct Head {
     body_ended: bool,
 }
 
-impl Head {
-    pub(super) fn is_open(&self) -> bool {
-        matches!(self.mode, Mode::InHead | Mode::AfterHead)
+impl Consumer for Head {
+    /// The tracker keeps the whole source anyway.
+    const MAX_WAIT: usize = usize::MAX;
+    const SKIPS_SVG: bool = false;
+
+    #[inline]
+    fn skip(&mut self, fast: &mut Fast, source: &[u8]) {
+        // Only then does every `<link>`, `<meta>`, `<script>` and `<style>` just land in the head.
+        let is_ordinary = self.mode == Mode::InHead && self.text.is_none() && self.open.is_empty();
+        if is_ordinary && fast.is_between_tokens() {
+            let last_element = &mut self.facts.insertion_point;
+            *fast = Fast::starting_at(skim(source, fast.position(), last_element));
+        }
     }
 
-    pub(super) fn in_raw_text(&self) -> bool {
-        self.raw.is_some()
+    #[inline]
+    fn take(&mut self, source: &[u8], token: Token) -> Place {
+        self.feed(source, token);
+        if self.facts.obstacle.is_some() || self.has_stopped_at_body() {
+            Place::End
+        } else if self.raw.is_some()
+            || self.open.in_foreign_content()
+            || self.mode == Mode::InFrameset
+        {
+            Place::Nested
+        } else if self.restarts < MAX_RESTARTS && self.open.take_divergence() {
+            self.restarts += 1;
+            Place::Recovered
+        } else {
+            Place::Html
+        }
+    }
+}
+
+impl Head {
+    pub(super) fn new(stops_at_body: bool) -> Self {
+        Self { stops_at_body, ..Self::default() }
+    }
+
+    pub(super) fn has_stopped_at_body(&self) -> bool {
+        self.stops_at_body && self.facts.body.is_some()
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.mode, Mode::InHead | Mode::AfterHead)
     }
 
     #[inline]
@@ -90,11 +135,6 @@ impl Head {
             }
             TokenKind::Ignored => {}
         }
-    }
-
-    /// Whether a `<link>`, `<meta>`, `<script>` or `<style>` here just lands in the head.
-    pub(super) fn is_ordinary(&self) -> bool {
-        self.mode == Mode::InHead && self.text.is_none() && self.open.is_empty()
     }
 
     /// Ends the head if the pending text is visible. Call it only once that text is complete.

@@ -23,7 +23,8 @@ impl Visitor for LateTags<'_> {
         if in_template || !is_metadata || self.head.facts.obstacle.is_some() {
             return;
         }
-        // On a line of its own, so that an excerpt does not show it with false neighbours.
+        // Each copy gets a line of its own, so that an excerpt does not show it with false
+        // neighbours.
         self.source.push(b'\n');
         let line = *self.lines + line_breaks(&source[..start_tag.start]);
         self.head.facts.late_lines.push((self.source.len(), line));

@@ -1,12 +1,13 @@
 //! Reads a page as a browser parses it, far enough to know what lands in the head.
 //!
-//! A [`Tracker`] keeps the page's bytes and feeds tokens to `head`, which follows the WHATWG
-//! insertion modes. Tokens come from `fast` while the head is ordinary and from lol_html (`scan`)
-//! after that; `skim` passes over what needs no token. All facts are byte ranges of the source, so an edit can keep every other byte,
-//! whatever the charset.
+//! A [`Tracker`] keeps the page's bytes and feeds its tokens to `head`, which follows the WHATWG
+//! insertion modes. All facts are byte ranges of the source, so an edit can keep every other byte,
+//! whatever the charset. An [`ElementStream`] reads the same tokens but keeps nothing. It serves the
+//! search of a body for late tags, and the rewriting of links.
 //!
-//! An [`ElementStream`] reads with the same two tokenizers but keeps nothing. It serves the search
-//! of a body for late tags, and the rewriting of links.
+//! Both get their tokens from `tokenizer`, which uses `fast` for ordinary markup and lol_html
+//! (`scan`) for the rest. Two shortcuts avoid making tokens at all: `skim` in the head, and
+//! `prefilter` in the body.
 
 mod document;
 mod facts;
@@ -25,6 +26,7 @@ mod tag;
 #[cfg(test)]
 pub(crate) mod tests;
 mod text;
+mod tokenizer;
 mod tracker;
 
 pub(crate) use document::Document;

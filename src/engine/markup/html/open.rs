@@ -29,9 +29,9 @@ pub(super) struct OpenElements {
     foreign: usize,
     /// Open tables, selects and their like, in which one tag can change how the next is read.
     modal: usize,
-    /// lol_html's idea of the namespace may differ from this one.
+    /// Whether lol_html may think that it is in another namespace than this stack says.
     diverged: bool,
-    /// Only a full tree builder could say what some tag did.
+    /// Whether some tag had an effect that only a full tree builder could know.
     guessed: bool,
 }
 

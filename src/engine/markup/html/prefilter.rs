@@ -12,7 +12,8 @@ use super::tag::Tag;
 const BLOCK: usize = 128;
 /// The length of `<link` and `<meta`.
 const OPENING: usize = 5;
-/// A longer tag counts as a hit, unread. Bounds the work that one `<link` can cause.
+/// A tag that is longer than this counts as a hit without being read. This bounds the work that one
+/// `<link` can cause.
 const MAX_TAG: usize = 1024;
 
 #[derive(Debug)]
@@ -25,11 +26,6 @@ pub(super) struct Prefilter {
 impl Prefilter {
     pub(super) fn starting_at(at: usize) -> Self {
         Self { at, waiting_since: None }
-    }
-
-    /// No tag before this offset is a hit.
-    pub(super) fn position(&self) -> usize {
-        self.at
     }
 
     /// Whether the source so far has a hit. `complete` says that no more will come.
@@ -75,8 +71,9 @@ impl Prefilter {
     }
 }
 
-/// Looks for `<`, then `l` or `m`, then two bytes on `n` or `t`. Setting the bits in which those
-/// letters and their capitals differ makes each test one comparison; the last lets a few others pass.
+/// Looks for `<`, followed by `l` or `m`, with `n` or `t` as the third letter. Setting the bits in
+/// which those letters and their capitals differ makes each test one comparison. The last test also
+/// lets a few other letters pass.
 #[inline]
 fn may_hold_opening(block: &[u8; BLOCK + OPENING]) -> bool {
     let is_like = |at, bits: u8, letter: u8| {

@@ -76,8 +76,7 @@ impl Role {
         }
     }
 
-    /// The role that a `name` gives a `<meta>`, if it is one that canonry reads. A `property`
-    /// gives no others.
+    /// The role that a `name` or a `property` gives a `<meta>`, if it is one that canonry reads.
     #[inline]
     pub(super) fn of_label(label: Name) -> Option<Self> {
         match label.as_bytes() {
@@ -93,7 +92,7 @@ impl Role {
 #[inline]
 pub(super) fn keyword(source: &[u8], value: Range<usize>) -> Name {
     let has_reference = |block| first(equal(block, b'&')) < value.len().min(BLOCK);
-    // A later `&` follows more bytes than any keyword has.
+    // Only the first block is searched, since a value with a later `&` is too long for any keyword.
     if block(source, value.start).is_none_or(has_reference) {
         Name::new(&keywords(&source[value]))
     } else {

@@ -1,4 +1,4 @@
-//! Tokens from lol_html, which reads everything that the fast path does not.
+//! Gets tokens from lol_html, which reads everything that the fast tokenizer does not.
 //!
 //! lol_html only observes. It is told that the page is windows-1252, in which every byte is a
 //! character, so its source ranges are exact in any charset. It reports no unmatched end tags, but
@@ -16,11 +16,11 @@ use memchr::memchr;
 use super::facts::Obstacle;
 use super::tag::{Tag, Token, TokenKind};
 
-/// Bytes given to lol_html at once. Bounds the token queue, and the work past a stop.
+/// Bytes given to lol_html at once. This bounds the token queue, and the work wasted after a stop.
 const STEP: usize = 4096;
 /// lol_html's own memory cap, on top of the source: its open elements and one unfinished token.
 const MEMORY: usize = 512 << 10;
-/// That cap leaves out a tag's attributes, which take some fifty bytes each.
+/// lol_html's cap does not count a tag's attributes, which take some fifty bytes each.
 const MAX_ATTRIBUTES: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -92,7 +92,8 @@ impl Scanner {
         self.at
     }
 
-    /// The first `len` bytes of the source, all before [`position`](Self::position), are gone.
+    /// Shifts all offsets after the caller has dropped `len` tokenized bytes from the source's
+    /// front.
     pub(super) fn forget(&mut self, len: usize) {
         (self.fed, self.at, self.forgotten) = (self.fed - len, self.at - len, self.forgotten + len);
     }
@@ -134,7 +135,7 @@ impl Scanner {
 
     /// Gives lol_html the next piece, or the end. Returns whether there was anything to give.
     fn feed(&mut self, source: &[u8], complete: bool) -> Result<bool, Obstacle> {
-        // Taken, since a rewriter that has failed must not be used again.
+        // It is put back only on success, since a rewriter that has failed must not be used again.
         let Some(mut rewriter) = self.rewriter.take() else { return Ok(false) };
         let piece = &source[self.fed..source.len().min(self.fed + STEP)];
         if piece.is_empty() && complete {
@@ -154,7 +155,8 @@ impl Scanner {
         Ok(true)
     }
 
-    /// Whether an unfinished tag has too many attributes. Looks each time its length doubles.
+    /// Whether an unfinished tag has too many attributes. They are counted each time its length
+    /// doubles.
     fn is_bloated(&self, source: &[u8], more: usize) -> bool {
         let (unfinished, mut at) = (self.fed.saturating_sub(self.at), self.at);
         if unfinished < STEP || unfinished.ilog2() == (unfinished + more).ilog2() {
@@ -172,8 +174,9 @@ impl Scanner {
         false
     }
 
-    /// The first token of the gap that ends with `source`: an end tag, or else `</>`, a CDATA
-    /// delimiter or a tag that the file's end cut short.
+    /// Makes a token of the next bytes that lol_html did not report; `source` ends where that gap
+    /// does. They are an end tag, `</>`, a CDATA delimiter, or a tag that the end of the file cut
+    /// short.
     fn unreported(&self, source: &[u8]) -> Token {
         let gap = source.get(self.at..).unwrap_or_default();
         let (kind, end) = match gap {

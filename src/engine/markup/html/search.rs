@@ -1,14 +1,13 @@
-//! Searches that test sixteen bytes at once, inline.
+//! Searches that test sixteen bytes at once.
 //!
-//! Most names and values in a page are so short that a call of `memchr` costs more than the search.
+//! They are inlined, because most names in a page are so short that a call would cost more than the
+//! search.
 
 use wide::u8x16;
 
 pub(super) use crate::engine::url::bytes::{at_most, equal};
 
 pub(super) const BLOCK: usize = 16;
-/// Blocks searched inline before `memchr`, which is faster on long text, takes over.
-const INLINE_BLOCKS: usize = 6;
 
 /// The sixteen bytes from `at`, if there are so many.
 #[inline(always)]
@@ -25,20 +24,11 @@ pub(super) fn first(marks: u8x16) -> usize {
 /// The offset of the first `wanted` from `from` on.
 #[inline(always)]
 pub(super) fn find(source: &[u8], from: usize, wanted: u8) -> Option<usize> {
-    let rest = source.get(from..)?;
-    if let Some(near) = rest.first_chunk::<{ INLINE_BLOCKS * BLOCK }>() {
-        for (index, &block) in near.as_chunks().0.iter().enumerate() {
-            let marks = equal(u8x16::from_array(block), wanted).to_bitmask();
-            if marks != 0 {
-                return Some(from + index * BLOCK + marks.trailing_zeros() as usize);
-            }
-        }
-    }
-    memchr::memchr(wanted, rest).map(|found| from + found)
+    memchr::memchr(wanted, source.get(from..)?).map(|found| from + found)
 }
 
-/// The offset of the first byte from `from` on that `marks` picks. Whole blocks only: it finds
-/// nothing in the last few bytes.
+/// The offset of the first byte from `from` on that `marks` picks. It reads whole blocks only, and so
+/// finds nothing in the last few bytes.
 #[inline(always)]
 pub(super) fn find_marked(
     source: &[u8],
@@ -47,7 +37,7 @@ pub(super) fn find_marked(
 ) -> Option<usize> {
     let mut blocks = source.get(from..)?.as_chunks().0.iter().enumerate();
     blocks.find_map(|(index, &block)| {
-        let marks = marks(u8x16::from_array(block)).to_bitmask();
-        (marks != 0).then(|| from + index * BLOCK + marks.trailing_zeros() as usize)
+        let found = first(marks(u8x16::from_array(block)));
+        (found < BLOCK).then(|| from + index * BLOCK + found)
     })
 }

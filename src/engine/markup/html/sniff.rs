@@ -17,7 +17,8 @@ pub(super) fn evident_charset(source: &[u8]) -> Option<(&'static Encoding, usize
     })
 }
 
-/// Whether `text` starts as a JSON object, array or string does. More text never undoes a yes.
+/// Whether `text` starts as a JSON object, array or string does. Once this returns true for a
+/// prefix, it does for the whole body.
 pub(super) fn looks_like_json(text: &[u8]) -> bool {
     let mut signs = text.iter().take(JSON_PREFIX).filter(|&&byte| !is_space(byte));
     matches!(

@@ -1,23 +1,19 @@
-//! Finds elements in a page of any length, and keeps only the one that is still arriving.
-//!
-//! lol_html tokenizes whatever the fast tokenizer finds unusual, and hands back soon after.
+//! Finds the elements in a page of any length, and keeps only the one that is still arriving.
 
 use std::ops::Range;
 
-use super::fast::{Fast, Pause, Step};
+use super::fast::Fast;
 use super::open::OpenElements;
-use super::scan::Scanner;
 use super::tag::{Name, Token, TokenKind};
+use super::tokenizer::{Consumer, Place, Tokenizer};
 
 /// Bytes added to the window at once.
 const STEP: usize = 16 << 10;
 /// The longest raw text, such as a script, that a visitor is shown.
 const MAX_CONTENT: usize = 256 << 10;
-/// Past this, an unfinished tag or comment ends the reading.
+/// An unfinished tag or comment that is longer than this ends the reading.
 const MAX_WINDOW: usize = 1 << 20;
-/// What lol_html reads before it hands back. It reads about this far ahead, so less would waste work.
-const STINT: usize = 4096;
-/// How often broken SVG or MathML may cut a stint short.
+/// The reading also ends after this many pieces of broken SVG or MathML, since each costs a restart.
 const MAX_RESTARTS: usize = 1000;
 
 /// An HTML element, as ranges of the window.
@@ -33,48 +29,43 @@ pub(crate) struct Element<'a> {
 pub(crate) trait Visitor {
     fn wants(&self, name: Name) -> bool;
     fn element(&mut self, element: Element<'_>);
-    /// Takes the front of the window, which holds every element shown since the last call.
+    /// Receives the bytes that leave the window. They hold every element shown since the last call.
     fn passed(&mut self, bytes: &[u8]);
 }
 
-enum Tokenizer {
-    Fast(Fast),
-    Full(Box<Full>),
-    /// A limit was reached. The rest passes unread.
-    Stopped,
+pub(crate) struct ElementStream {
+    /// The bytes that have arrived and have not been passed on.
+    window: Vec<u8>,
+    /// `None` once a limit has been reached. The rest of the page then passes unread.
+    tokenizer: Option<Tokenizer>,
+    nesting: Nesting,
 }
 
-struct Full {
-    scanner: Scanner,
+/// The open elements that change the meaning of a tag inside them.
+#[derive(Default)]
+struct Nesting {
+    templates: usize,
     /// The elements of the SVG or MathML that is open.
     foreign: OpenElements,
     /// The raw-text element that is open, and its start tag until the visitor has been shown it.
     raw: Option<(Name, Option<Range<usize>>)>,
-    read: usize,
-}
-
-pub(crate) struct ElementStream {
-    window: Vec<u8>,
-    tokenizer: Tokenizer,
-    templates: usize,
     restarts: usize,
-    fast_path: bool,
 }
 
 impl ElementStream {
-    /// Without `fast_path`, lol_html reads everything.
-    pub(crate) fn new(fast_path: bool) -> Self {
-        let tokenizer = if fast_path { Tokenizer::Fast(Fast::default()) } else { Full::at(0) };
-        Self { window: Vec::new(), tokenizer, templates: 0, restarts: 0, fast_path }
+    /// Without `uses_fast`, lol_html reads everything.
+    pub(crate) fn new(uses_fast: bool) -> Self {
+        let tokenizer = Some(Tokenizer::starting_at(0, uses_fast, 0));
+        Self { window: Vec::new(), tokenizer, nesting: Nesting::default() }
     }
 
     pub(crate) fn has_stopped(&self) -> bool {
-        matches!(self.tokenizer, Tokenizer::Stopped)
+        self.tokenizer.is_none()
     }
 
-    /// Bytes kept. lol_html has its own copy of an unfinished token.
     pub(crate) fn memory(&self) -> usize {
-        self.window.capacity() * if matches!(self.tokenizer, Tokenizer::Full(_)) { 2 } else { 1 }
+        let window = self.window.capacity();
+        window + self.tokenizer.as_ref().map_or(0, |it| it.memory(window))
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8], visitor: &mut impl Visitor) {
@@ -85,200 +76,139 @@ impl ElementStream {
         }
     }
 
-    /// The page has ended.
+    /// Tells the stream that the page has ended.
     pub(crate) fn finish(&mut self, visitor: &mut impl Visitor) {
         self.read(true, visitor);
+        if let Some((name, Some(start_tag))) = self.nesting.raw.take() {
+            let mut page = Page { nesting: &mut self.nesting, visitor };
+            page.show(&self.window, name, start_tag, self.window.len());
+        }
         visitor.passed(&std::mem::take(&mut self.window));
     }
 
-    /// Lets the rest pass unread.
-    fn stop(&mut self, visitor: &mut impl Visitor) {
-        self.tokenizer = Tokenizer::Stopped;
-        visitor.passed(&std::mem::take(&mut self.window));
+    fn read(&mut self, complete: bool, visitor: &mut impl Visitor) {
+        let Some(tokenizer) = &mut self.tokenizer else { return };
+        let mut page = Page { nesting: &mut self.nesting, visitor };
+        if tokenizer.read(&self.window, complete, &mut page) != Ok(false) {
+            self.stop();
+        }
     }
 
+    fn stop(&mut self) {
+        (self.tokenizer, self.nesting.raw) = (None, None);
+    }
+
+    /// Passes on the front of the window, up to the first element that is still unfinished.
     fn release(&mut self, visitor: &mut impl Visitor) {
-        let done = match &mut self.tokenizer {
-            Tokenizer::Fast(fast) => {
-                let done = fast.position();
-                fast.forget(done);
-                done
-            }
-            Tokenizer::Full(full) => full.forget_what_is_read(),
-            Tokenizer::Stopped => self.window.len(),
-        };
+        let mut done = self.tokenizer.as_ref().map_or(self.window.len(), Tokenizer::position);
+        if let Some((_, Some(start_tag))) = &mut self.nesting.raw {
+            done = start_tag.start;
+            *start_tag = 0..start_tag.len();
+        }
+        if self.window.len() - done > MAX_WINDOW {
+            self.stop();
+            done = self.window.len();
+        }
+        self.tokenizer.iter_mut().for_each(|it| it.forget(done));
         visitor.passed(&self.window[..done]);
         self.window.drain(..done);
-        if self.window.len() > MAX_WINDOW {
-            self.stop(visitor);
-        } else if self.window.len() < STEP {
+        if self.window.len() < STEP {
             self.window.shrink_to(2 * STEP);
         }
     }
-
-    /// Reads as far as the window goes, handing over from tokenizer to tokenizer.
-    fn read(&mut self, complete: bool, visitor: &mut impl Visitor) {
-        let mut page = Page { source: &self.window, templates: &mut self.templates, visitor };
-        loop {
-            self.tokenizer = match &mut self.tokenizer {
-                Tokenizer::Stopped => return,
-                Tokenizer::Fast(fast) => {
-                    let pause = page.read_fast(fast);
-                    let left = page.source.len() - fast.position();
-                    // lol_html can stream a long script, which the fast tokenizer takes only whole.
-                    let may_wait = if complete { left == 0 } else { left <= MAX_CONTENT };
-                    if pause == Pause::NeedsInput && may_wait {
-                        return;
-                    }
-                    Full::at(fast.position())
-                }
-                Tokenizer::Full(full) => match full.read(&mut page, complete) {
-                    Stint::NeedsInput => return,
-                    Stint::Failed => Tokenizer::Stopped,
-                    Stint::Ended { is_early } => {
-                        self.restarts += usize::from(is_early);
-                        match full.scanner.position() {
-                            _ if self.restarts > MAX_RESTARTS => Tokenizer::Stopped,
-                            at if self.fast_path => Tokenizer::Fast(Fast::starting_at(at)),
-                            at => Full::at(at),
-                        }
-                    }
-                },
-            };
-        }
-    }
 }
 
-/// Turns either tokenizer's tags into calls of the visitor.
+/// Turns tokens into calls of the visitor.
 struct Page<'a, V> {
-    source: &'a [u8],
-    templates: &'a mut usize,
+    nesting: &'a mut Nesting,
     visitor: &'a mut V,
 }
 
-impl<V: Visitor> Page<'_, V> {
-    fn read_fast(&mut self, fast: &mut Fast) -> Pause {
-        loop {
-            fast.skip_text(self.source, *self.templates == 0);
-            match fast.step(self.source) {
-                Ok(Step::One(Token { kind: TokenKind::Start(name), span })) => {
-                    self.start(name, span.clone(), span.end);
-                }
-                Ok(Step::One(Token { kind: TokenKind::End(name), .. })) => self.end(name),
-                Ok(Step::One(_)) => {}
-                Ok(Step::Raw { name, start_tag, end_tag }) => {
-                    self.start(name, start_tag, end_tag.start);
-                }
-                Err(Pause::Unusual) => {
-                    if let Err(pause) = fast.skip_svg(self.source) {
-                        return pause;
-                    }
-                }
-                Err(pause) => return pause,
-            }
+impl<V: Visitor> Consumer for Page<'_, V> {
+    const MAX_WAIT: usize = MAX_CONTENT;
+    const SKIPS_SVG: bool = true;
+
+    #[inline(always)]
+    fn skip(&mut self, fast: &mut Fast, source: &[u8]) {
+        if self.nesting.templates == 0 {
+            fast.skip_to_start_tag(source);
         }
     }
 
     #[inline(always)]
-    fn start(&mut self, name: Name, start_tag: Range<usize>, content_end: usize) {
-        if name.as_bytes() == b"template" {
-            *self.templates += 1;
-        } else if self.visitor.wants(name) {
-            let fits = content_end - start_tag.end <= MAX_CONTENT;
-            let content = start_tag.end..if fits { content_end } else { start_tag.end };
-            let (source, in_template) = (self.source, *self.templates > 0);
-            self.visitor.element(Element { source, name, start_tag, content, in_template });
+    fn take(&mut self, source: &[u8], Token { kind, span }: Token) -> Place {
+        let mut has_left_foreign = false;
+        match (kind, &mut self.nesting.raw) {
+            (_, &mut Some((name, ref mut unshown))) => {
+                let is_closed = kind == TokenKind::End(name);
+                let end = if is_closed { span.start } else { span.end };
+                if let Some(tag) = unshown.take_if(|it| is_closed || end - it.end > MAX_CONTENT) {
+                    self.show(source, name, tag, end);
+                }
+                self.nesting.raw.take_if(|_| is_closed);
+            }
+            (TokenKind::Start(name), _) => self.start_tag(source, name, span),
+            (TokenKind::End(name), _) => has_left_foreign = self.nesting.end_tag(name),
+            _ => {}
         }
-    }
-
-    #[inline]
-    fn end(&mut self, name: Name) {
-        if *self.templates > 0 && name.as_bytes() == b"template" {
-            *self.templates -= 1;
-        }
+        self.nesting.place(has_left_foreign)
     }
 }
 
-/// How lol_html's turn at reading came out.
-enum Stint {
-    NeedsInput,
-    Failed,
-    /// Between tokens and outside foreign content, so any tokenizer can go on from here.
-    Ended {
-        is_early: bool,
-    },
-}
-
-impl Full {
-    fn at(start: usize) -> Tokenizer {
-        let (scanner, foreign) = (Scanner::starting_at(start, 0), OpenElements::default());
-        Tokenizer::Full(Box::new(Self { scanner, foreign, raw: None, read: 0 }))
-    }
-
-    fn forget_what_is_read(&mut self) -> usize {
-        let mut done = self.scanner.position();
-        if let Some((_, Some(start_tag))) = &mut self.raw {
-            done = start_tag.start;
-            *start_tag = 0..start_tag.len();
-        }
-        self.scanner.forget(done);
-        done
-    }
-
-    fn read(&mut self, page: &mut Page<'_, impl Visitor>, complete: bool) -> Stint {
-        loop {
-            let Token { kind, span } = match self.scanner.next(page.source, complete) {
-                Ok(Some(token)) => token,
-                Ok(None) => {
-                    if let Some((name, Some(start_tag))) = self.raw.take_if(|_| complete) {
-                        page.start(name, start_tag, page.source.len());
-                    }
-                    return Stint::NeedsInput;
-                }
-                Err(_) => return Stint::Failed,
-            };
-            self.read += span.len();
-            let mut is_lost = false;
-            match (kind, &mut self.raw) {
-                (_, Some((name, unseen))) => {
-                    let is_closed = kind == TokenKind::End(*name);
-                    let end = if is_closed { span.start } else { span.end };
-                    if let Some(tag) = unseen.take_if(|it| is_closed || end - it.end > MAX_CONTENT)
-                    {
-                        page.start(*name, tag, end);
-                    }
-                    self.raw.take_if(|_| is_closed);
-                }
-                (TokenKind::Start(name), _) => self.start_tag(page, name, span),
-                (TokenKind::End(name), _) if !self.foreign.in_foreign_content() => page.end(name),
-                (TokenKind::End(name), _) => {
-                    // It probably closes an element around the SVG, and so the SVG too.
-                    is_lost = !self.foreign.holds(name);
-                    self.foreign.end(name);
-                    page.end(name);
-                }
-                _ => {}
-            }
-            if self.raw.is_none() && (is_lost || !self.foreign.in_foreign_content()) {
-                let is_early = is_lost || self.foreign.take_divergence();
-                // A text token may stop in mid-run, where a `<` could be read differently.
-                if is_early || (self.read >= STINT && kind != TokenKind::Text) {
-                    return Stint::Ended { is_early };
-                }
-            }
-        }
-    }
-
-    fn start_tag(&mut self, page: &mut Page<'_, impl Visitor>, name: Name, span: Range<usize>) {
-        let is_foreign =
-            self.foreign.in_foreign_content() || matches!(name.as_bytes(), b"svg" | b"math");
-        if is_foreign && !self.foreign.start(name, page.source, span.start) {
+impl<V: Visitor> Page<'_, V> {
+    #[inline(always)]
+    fn start_tag(&mut self, source: &[u8], name: Name, span: Range<usize>) {
+        let Nesting { foreign, raw, templates, .. } = self.nesting;
+        let may_be_foreign =
+            foreign.in_foreign_content() || matches!(name.as_bytes(), b"svg" | b"math");
+        if may_be_foreign && !foreign.start(name, source, span.start) {
             return;
         }
         if name.holds_raw_text() {
-            self.raw = Some((name, Some(span)));
+            *raw = Some((name, Some(span)));
+        } else if name.as_bytes() == b"template" {
+            *templates += 1;
         } else {
-            page.start(name, span.clone(), span.end);
+            self.show(source, name, span.clone(), span.end);
+        }
+    }
+
+    #[inline(always)]
+    fn show(&mut self, source: &[u8], name: Name, start_tag: Range<usize>, content_end: usize) {
+        if self.visitor.wants(name) {
+            let fits = content_end - start_tag.end <= MAX_CONTENT;
+            let content = start_tag.end..if fits { content_end } else { start_tag.end };
+            let in_template = self.nesting.templates > 0;
+            self.visitor.element(Element { source, name, start_tag, content, in_template });
+        }
+    }
+}
+
+impl Nesting {
+    /// Returns true for an end tag in SVG or MathML that matches none of their elements. It
+    /// probably closes an element around them, and so closes them too.
+    fn end_tag(&mut self, name: Name) -> bool {
+        if self.templates > 0 && name.as_bytes() == b"template" {
+            self.templates -= 1;
+        }
+        if !self.foreign.in_foreign_content() {
+            return false;
+        }
+        let is_unmatched = !self.foreign.holds(name);
+        self.foreign.end(name);
+        is_unmatched
+    }
+
+    #[inline(always)]
+    fn place(&mut self, has_left_foreign: bool) -> Place {
+        if self.raw.is_some() || (self.foreign.in_foreign_content() && !has_left_foreign) {
+            Place::Nested
+        } else if has_left_foreign || self.foreign.take_divergence() {
+            self.foreign = OpenElements::default();
+            self.restarts += 1;
+            if self.restarts > MAX_RESTARTS { Place::End } else { Place::Recovered }
+        } else {
+            Place::Html
         }
     }
 }

@@ -26,13 +26,14 @@ pub(super) enum TokenKind {
     Ignored,
 }
 
-/// The lower-cased name of a tag or an attribute, cut to a length that no name with a parsing rule reaches.
+/// The name of a tag or an attribute in lower case. It is cut to 15 bytes, which is longer than any
+/// name that has a parsing rule of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(16))]
 pub(crate) struct Name([u8; Self::MAX + 1]);
 
 impl Name {
-    /// The byte after these holds the length.
+    /// The most bytes of a name that are kept. The array's last byte holds the length.
     const MAX: usize = 15;
 
     pub(super) fn new(name: &[u8]) -> Self {
@@ -219,8 +220,9 @@ impl Tag<'_> {
 
 /// The offset after the first `>` from `from` on, if that plainly ends the tag. No attribute is parsed.
 ///
-/// Were the `>` inside a quoted value, the last such quote before it would be the value's opening
-/// one, and so follow `=` or whitespace. Tags that mix both kinds of quote are left to the parser.
+/// If the `>` were inside a quoted value, the last quote before it would be the value's opening
+/// one, and would follow `=` or whitespace. Tags that mix both kinds of quote are left to the full
+/// parser.
 #[inline(always)]
 pub(super) fn plain_end(source: &[u8], from: usize) -> Option<usize> {
     let stop =
@@ -237,7 +239,7 @@ pub(super) fn plain_end(source: &[u8], from: usize) -> Option<usize> {
     (source[close] == b'>' && before != b'=' && !is_space(before)).then_some(close + 1)
 }
 
-/// Marks the bytes that end a name, and control characters, which do not.
+/// Marks every byte that ends a name. It also marks control characters, which do not end one.
 #[inline(always)]
 fn may_end_name(block: u8x16) -> u8x16 {
     at_most(block, b' ') | equal(block, b'/') | equal(block, b'>')

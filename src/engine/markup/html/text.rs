@@ -61,7 +61,8 @@ pub(crate) fn has_token(list: &[u8], token: &str) -> bool {
     list.len() >= token.len() && list.split(|&byte| is_space(byte)).any(is_token)
 }
 
-/// Does to decoded source text what the tokenizer would: newlines, NUL, then references.
+/// Treats decoded source text as the tokenizer would: it normalizes newlines, replaces NUL, and
+/// resolves character references.
 pub(crate) fn unescape(mut text: Cow<'_, str>, context: htmlize::Context) -> Cow<'_, str> {
     if memchr(b'\r', text.as_bytes()).is_some() {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();

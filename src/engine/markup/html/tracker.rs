@@ -1,18 +1,15 @@
-//! Takes a page in chunks of any size, and picks the tokenizer for each part of it.
+//! Takes a page in chunks of any size, and reads as much of it as its [`Scope`] asks for.
 
 use encoding_rs::{Encoding, WINDOWS_1252};
 
 use super::document::Document;
-use super::facts::{Culprit, Facts, Kind, Obstacle};
-use super::fast::{Fast, Pause, Step};
+use super::facts::{Culprit, Kind, Obstacle};
 use super::head::Head;
 use super::late::LateTags;
 use super::prefilter::Prefilter;
-use super::scan::Scanner;
-use super::skim::skim;
 use super::sniff::{JSON_PREFIX, evident_charset, looks_like_json};
 use super::stream::ElementStream;
-use super::tag::{Token, TokenKind};
+use super::tokenizer::Tokenizer;
 
 /// How much of a page is searched for a canonical that its head lacks.
 const SEARCH_LIMIT: usize = 2 << 20;
@@ -23,31 +20,26 @@ const PREFILTERED: usize = 96 << 10;
 const AUDIT_LIMIT: usize = 64 << 20;
 /// Bytes taken from a chunk at once, so that little is copied past the head.
 const STEP: usize = 16 << 10;
-/// Bytes of the last chunk that are copied to finish a tag which began before it.
-const SEAM: usize = 1 << 10;
-/// How often lol_html is restarted after broken SVG or MathML. Each restart rereads a little.
-const MAX_RESTARTS: u8 = 100;
 
 /// How much of a page to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
-    /// Up to the author's `<body>`, within `limit` bytes; beyond it only if the head has no canonical.
+    /// Up to the author's `<body>` tag, which must come within `limit` bytes. The body is searched
+    /// too, but only if the head has no canonical.
     Head {
         limit: usize,
     },
     Everything,
-    /// Only until the head has ended.
-    Culprit,
 }
 
-enum Reader {
-    /// Waits for enough bytes to tell a byte order mark.
+enum Stage {
+    /// Waits for enough bytes to recognize a byte order mark.
     Sniffing,
-    Fast(Fast),
-    Full(Box<Scanner>),
-    Prefilter(Prefilter),
-    /// Holds the number of lines that the stream has passed.
-    Late(Box<ElementStream>, usize),
+    Tokenizing(Tokenizer),
+    /// Looks through the body for anything that could be a metadata tag.
+    Prefiltering(Prefilter),
+    /// Picks metadata tags out of the body, and counts the line breaks that have gone by.
+    Streaming(Box<ElementStream>, usize),
     Done,
 }
 
@@ -55,17 +47,13 @@ pub(crate) struct Tracker {
     source: Vec<u8>,
     /// How many bytes of the page have been read. `source` has fewer once the body streams.
     taken: usize,
-    /// The page's length, if that is known in advance.
-    length: Option<usize>,
-    reader: Reader,
+    stage: Stage,
     head: Head,
     scope: Scope,
-    /// The charset by the byte order mark, or else by the response's header.
+    /// The charset that the byte order mark names, or else the response's header.
     declared: Option<&'static Encoding>,
     /// The length of the byte order mark.
     start: usize,
-    past_body_tag: bool,
-    restarts: u8,
     fast_path: bool,
 }
 
@@ -74,27 +62,19 @@ impl Tracker {
         Self {
             source: Vec::new(),
             taken: 0,
-            length: None,
-            reader: Reader::Sniffing,
-            head: Head::default(),
+            stage: Stage::Sniffing,
+            head: Head::new(scope != Scope::Everything),
             scope,
             declared,
             start: 0,
-            past_body_tag: false,
-            restarts: 0,
             fast_path: true,
         }
     }
 
-    /// Leaves every byte to lol_html, as a reference for the fast path and the prefilter.
+    /// Leaves every byte to lol_html, as a reference for the fast tokenizer and the prefilter.
     #[cfg(test)]
     pub(crate) fn without_fast_path(self) -> Self {
         Self { fast_path: false, ..self }
-    }
-
-    /// Spares the page's last chunk from being copied, if it holds no late tag.
-    pub(crate) fn expect_length(&mut self, length: usize) {
-        self.length = Some(length);
     }
 
     pub(crate) fn collect_anchors(&mut self) {
@@ -103,21 +83,20 @@ impl Tracker {
 
     /// Whether further bytes can change nothing.
     pub(crate) fn is_done(&self) -> bool {
-        matches!(self.reader, Reader::Done)
+        matches!(self.stage, Stage::Done)
     }
 
     /// Whether everything that an edit depends on has been read.
     pub(crate) fn is_settled(&self) -> bool {
-        self.past_body_tag || self.is_done()
+        self.head.has_stopped_at_body() || self.is_done()
     }
 
     /// About how many bytes are kept.
     pub(crate) fn memory(&self) -> usize {
         self.source.len()
-            + match &self.reader {
-                Reader::Late(stream, _) => stream.memory(),
-                // lol_html has its own copy of an unfinished token.
-                Reader::Full(_) => self.source.len(),
+            + match &self.stage {
+                Stage::Tokenizing(tokenizer) => tokenizer.memory(self.source.len()),
+                Stage::Streaming(stream, _) => stream.memory(),
                 _ => 0,
             }
     }
@@ -126,34 +105,22 @@ impl Tracker {
         Document::new(&self.source, self.start, &self.head.facts, self.declared)
     }
 
-    pub(crate) fn push(&mut self, chunk: &[u8]) {
-        let (mut bytes, start) = (chunk, self.taken);
-        let mut is_last = self.length == Some(start + chunk.len());
+    pub(crate) fn push(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() && !self.is_done() {
             let (limit, known) = (self.limit(), self.taken);
-            if let Reader::Prefilter(prefilter) = &self.reader
-                && let Some(at) = prefilter.position().checked_sub(start)
-                && start + chunk.len() <= limit
-                && std::mem::take(&mut is_last)
-                && !Prefilter::starting_at(at).hits(chunk, true)
-            {
-                return self.stop();
-            }
             if known >= limit {
                 self.head.judge_text(&self.source);
                 self.head.facts.obstacle = Some(Obstacle::TooLong(limit));
                 return self.stop();
             }
-            let step =
-                if is_last && matches!(self.reader, Reader::Prefilter(_)) { SEAM } else { STEP };
-            let (piece, rest) = bytes.split_at(bytes.len().min(step).min(limit - known));
+            let (piece, rest) = bytes.split_at(bytes.len().min(STEP).min(limit - known));
             (bytes, self.taken) = (rest, known + piece.len());
-            if matches!(self.reader, Reader::Late(..)) {
-                self.read_late(piece, false);
+            if matches!(self.stage, Stage::Streaming(..)) {
+                self.stream(piece, false);
                 continue;
             }
-            if self.source.capacity() < known + piece.len() {
-                let wanted = (known + piece.len()).max(known * 4).max(2 * STEP);
+            if self.source.capacity() < self.taken {
+                let wanted = self.taken.max(known * 4).max(2 * STEP);
                 self.source.reserve_exact(wanted.min(limit) - known);
             }
             self.source.extend_from_slice(piece);
@@ -178,16 +145,16 @@ impl Tracker {
 
     fn limit(&self) -> usize {
         match self.scope {
-            Scope::Head { limit } if self.past_body_tag => limit.max(SEARCH_LIMIT),
+            Scope::Head { limit } if self.head.has_stopped_at_body() => limit.max(SEARCH_LIMIT),
             Scope::Head { limit } => limit,
-            Scope::Everything | Scope::Culprit => AUDIT_LIMIT,
+            Scope::Everything => AUDIT_LIMIT,
         }
     }
 
     fn stop(&mut self) {
-        self.reader = Reader::Done;
+        self.stage = Stage::Done;
         let facts = &mut self.head.facts;
-        if let Some(body) = facts.body.as_ref().filter(|_| self.past_body_tag) {
+        if let Some(body) = facts.body.as_ref().filter(|_| self.scope != Scope::Everything) {
             // The prefilter ignores titles. Drop them here too, so that both paths agree.
             let late = facts.entries.partition_point(|it| it.span.start < body.end);
             if facts.entries[late..].iter().all(|it| it.kind == Kind::Title) {
@@ -197,72 +164,38 @@ impl Tracker {
         }
     }
 
-    fn scan_from(&self, at: usize) -> Reader {
-        // A limit raised above the usual allows larger tokens too.
-        let spare = self.limit().saturating_sub(SEARCH_LIMIT);
-        Reader::Full(Box::new(Scanner::starting_at(at, spare)))
-    }
-
-    /// Reads as far as the source goes, handing over from reader to reader.
+    /// Reads as far as the source goes, moving from stage to stage.
     fn read(&mut self, complete: bool) {
         loop {
             let (source, head) = (&self.source[..], &mut self.head);
-            let stops_at_body = !self.past_body_tag && self.scope != Scope::Everything;
-            let must_pause =
-                |facts: &Facts| facts.obstacle.is_some() || (stops_at_body && facts.body.is_some());
-            let resume_at = match &mut self.reader {
-                Reader::Done => return,
-                Reader::Late(..) => return self.read_late(&[], complete),
-                Reader::Sniffing if source.len() < 3 && !complete => return,
-                Reader::Sniffing => {
-                    self.begin();
-                    continue;
-                }
-                Reader::Fast(fast) => loop {
-                    if head.is_ordinary() && fast.is_between_tokens() {
-                        let last_element = &mut head.facts.insertion_point;
-                        *fast = Fast::starting_at(skim(source, fast.position(), last_element));
+            match &mut self.stage {
+                Stage::Sniffing if source.len() < 3 && !complete => return,
+                Stage::Sniffing => self.begin(),
+                Stage::Tokenizing(tokenizer) => match tokenizer.read(source, complete, head) {
+                    Ok(false) => return,
+                    Ok(true) => {
+                        let end = tokenizer.position();
+                        self.leave_head(end);
                     }
-                    match fast.step(source) {
-                        Ok(step) => feed_step(head, source, step),
-                        Err(Pause::NeedsInput) if !complete => return,
-                        Err(_) => break fast.position(),
-                    }
-                    if !head.is_open() || head.facts.obstacle.is_some() {
-                        break fast.position();
+                    Err(obstacle) => {
+                        head.facts.obstacle = Some(obstacle);
+                        self.stage = Stage::Done;
                     }
                 },
-                Reader::Full(scanner) => loop {
-                    let token = match scanner.next(source, complete) {
-                        Ok(Some(token)) => token,
-                        Ok(None) => return,
-                        Err(obstacle) => {
-                            head.facts.obstacle = Some(obstacle);
-                            break source.len();
-                        }
-                    };
-                    let end = token.span.end;
-                    head.feed(source, token);
-                    if must_pause(&head.facts) {
-                        break end;
-                    }
-                    if !head.in_raw_text()
-                        && self.restarts < MAX_RESTARTS
-                        && head.open.take_divergence()
-                    {
-                        self.restarts += 1;
-                        break end;
-                    }
-                },
-                Reader::Prefilter(prefilter) => {
+                Stage::Prefiltering(prefilter) => {
                     let body = head.facts.body.as_ref().map_or(0, |tag| tag.end);
-                    if source.len() - body <= PREFILTERED && !prefilter.hits(source, complete) {
+                    let is_short = self.fast_path && source.len() - body <= PREFILTERED;
+                    if is_short && !prefilter.hits(source, complete) {
                         return;
                     }
-                    body
+                    self.stage = Stage::Streaming(Box::new(ElementStream::new(self.fast_path)), 0);
+                    let body = self.source.split_off(body);
+                    self.source.shrink_to_fit();
+                    self.stream(&body, false);
                 }
-            };
-            self.hand_over(resume_at);
+                Stage::Streaming(..) => return self.stream(&[], complete),
+                Stage::Done => return,
+            }
         }
     }
 
@@ -271,41 +204,28 @@ impl Tracker {
             (self.declared, self.start) = (Some(charset), mark);
         }
         self.head.facts.insertion_point = self.start;
-        self.reader = match self.declared {
-            Some(charset) if !charset.is_ascii_compatible() => {
-                self.head.facts.obstacle = Some(Obstacle::Charset(charset));
-                Reader::Done
-            }
-            _ if self.fast_path => Reader::Fast(Fast::starting_at(self.start)),
-            _ => self.scan_from(self.start),
-        };
+        if let Some(charset) = self.declared.filter(|it| !it.is_ascii_compatible()) {
+            self.head.facts.obstacle = Some(Obstacle::Charset(charset));
+            return self.stop();
+        }
+        // A limit that was raised above the usual one allows larger tokens too.
+        let spare = self.limit().saturating_sub(SEARCH_LIMIT);
+        self.stage = Stage::Tokenizing(Tokenizer::starting_at(self.start, self.fast_path, spare));
     }
 
-    fn hand_over(&mut self, at: usize) {
-        let facts = &self.head.facts;
-        let at_body_tag =
-            facts.body.is_some() && !self.past_body_tag && self.scope != Scope::Everything;
-        self.past_body_tag |= at_body_tag;
-        let has_enough = (at_body_tag && facts.head_has(Kind::Canonical))
-            || (self.scope == Scope::Culprit && !self.head.is_open());
-        self.reader = if has_enough || facts.obstacle.is_some() {
+    /// The tokenizer has stopped at `end`, after the `<body>` tag or an obstacle.
+    fn leave_head(&mut self, end: usize) {
+        if self.head.facts.obstacle.is_some() || self.head.facts.head_has(Kind::Canonical) {
             // Drop what was read ahead, so that excerpts do not depend on chunk sizes.
-            self.source.truncate(at);
-            Reader::Done
-        } else if at_body_tag && self.fast_path {
-            Reader::Prefilter(Prefilter::starting_at(at))
-        } else if self.past_body_tag {
-            self.reader = Reader::Late(Box::new(ElementStream::new(self.fast_path)), 0);
-            let body = self.source.split_off(at);
-            self.source.shrink_to_fit();
-            return self.read_late(&body, false);
+            self.source.truncate(end);
+            self.stage = Stage::Done;
         } else {
-            self.scan_from(at)
-        };
+            self.stage = Stage::Prefiltering(Prefilter::starting_at(end));
+        }
     }
 
-    fn read_late(&mut self, bytes: &[u8], complete: bool) {
-        let Reader::Late(stream, lines) = &mut self.reader else { return };
+    fn stream(&mut self, bytes: &[u8], complete: bool) {
+        let Stage::Streaming(stream, lines) = &mut self.stage else { return };
         let mut tags = LateTags { source: &mut self.source, head: &mut self.head, lines };
         stream.push(bytes, &mut tags);
         if complete {
@@ -325,24 +245,11 @@ impl Document<'_> {
     pub(crate) fn culprit_without_scripting(&self, before: usize) -> Option<Culprit> {
         self.noscripts.iter().filter(|content| content.end < before).find_map(|content| {
             // Without scripting, the content of `<noscript>` is parsed as markup in the head.
-            let mut tracker = Tracker::new(Scope::Culprit, Some(WINDOWS_1252));
+            let mut tracker = Tracker::new(Scope::Everything, Some(WINDOWS_1252));
             tracker.push(&self.source[content.clone()]);
             tracker.finish();
             let Culprit { kind, span } = tracker.document().culprit.clone()?;
             Some(Culprit { kind, span: content.start + span.start..content.start + span.end })
         })
-    }
-}
-
-#[inline]
-fn feed_step(head: &mut Head, source: &[u8], step: Step) {
-    match step {
-        Step::One(token) => head.feed(source, token),
-        Step::Raw { name, start_tag, end_tag } => {
-            let content = start_tag.end..end_tag.start;
-            head.feed(source, Token { kind: TokenKind::Start(name), span: start_tag });
-            head.feed(source, Token { kind: TokenKind::RawText, span: content });
-            head.feed(source, Token { kind: TokenKind::End(name), span: end_tag });
-        }
     }
 }

@@ -169,7 +169,7 @@ impl Page {
         let rel = keywords(&source[rel.unwrap_or_default()]);
         let is = |token| has_token(&rel, token);
         if is("canonical") {
-            // The mode decides about this one, with more care.
+            // The canonical is left to `html.mode`, whose edits check more before they change it.
         } else if is("next") || is("prev") || (is("alternate") && hreflang.is_some()) {
             self.rewrite(source, href, Signal::Meta, Respell::Page);
         } else {
@@ -206,7 +206,7 @@ impl Page {
         }
     }
 
-    /// Links and assets both depend on `<base href>`, so either kind has it rewritten.
+    /// Links and assets both depend on `<base href>`, so it is rewritten if either of them is.
     fn base_signal(&self) -> Option<Signal> {
         [Signal::Links, Signal::Assets].into_iter().find(|&it| self.signals.has(it))
     }

@@ -1,4 +1,4 @@
-//! Applies a rewriter's replacements to its reader's window as that is released.
+//! Applies a rewriter's replacements to the bytes that its reader passes on.
 
 use std::ops::Range;
 

@@ -6,8 +6,8 @@
 use crate::engine::markup::html::has_placeholder;
 use crate::engine::url::percent::escaped_byte;
 
-/// Whether the path may hold a placeholder. A wrong yes costs only a redirect, so this takes more
-/// for a placeholder than the rules do, which must not call a real canonical invalid.
+/// Whether the path may hold a placeholder. A false positive costs only a redirect, so this accepts
+/// more forms than the rules do, which must not call a real canonical invalid.
 pub(super) fn may_be_template(url: &str) -> bool {
     let path = url.split(['?', '#']).next().unwrap_or(url);
     let has_stray_percent =

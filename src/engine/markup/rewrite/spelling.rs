@@ -14,7 +14,7 @@ use crate::engine::markup::xml::Link;
 use crate::engine::policy::{Policy, Respell};
 use crate::engine::url::bytes;
 
-/// Longer than any URL that a server takes, and so probably a `data:` URL.
+/// A longer URL is probably a `data:` URL, since no server would take it.
 const MAX_URL: usize = 16 << 10;
 
 /// How the text around a URL escapes it.
@@ -35,7 +35,8 @@ pub(super) struct Urls {
 
 /// A piece of a URL: the part before the query, one parameter, or the fragment.
 struct Part<'a> {
-    /// `?`, `&` or `#` as decoded and as written. The first part has none.
+    /// The separator before it (`?`, `&` or `#`), both decoded and as written. The first part has
+    /// none.
     mark: Option<(char, &'a [u8])>,
     raw: &'a [u8],
 }
@@ -84,7 +85,8 @@ impl Urls {
         (out != raw).then_some(out)
     }
 
-    /// What the policy makes of a decoded URL. Of a template, only scheme and host may change.
+    /// What the policy makes of a decoded URL. In a template, only the scheme and the host may
+    /// change.
     fn respelled(&self, text: &str, respell: Respell) -> Option<String> {
         let new = self.policy.final_url(text, &self.base, respell)?;
         if !may_be_template(text) {

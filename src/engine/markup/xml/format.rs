@@ -1,5 +1,7 @@
 //! Where each format keeps its URLs.
 
+use std::borrow::Cow;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Urlset,
@@ -20,7 +22,7 @@ pub(crate) enum Role {
 }
 
 impl Format {
-    /// `name` has no prefix and is in lower case, here and below.
+    /// Here and in the methods below, element names are given as [`local_name`] returns them.
     pub(super) fn of_root(name: &str) -> Option<Self> {
         match name {
             "urlset" => Some(Self::Urlset),
@@ -48,8 +50,9 @@ impl Format {
         )
     }
 
-    /// The role of an element's text, if that is a URL. `path` ends with the element itself.
-    /// Never `guid` or `id`: a feed reader would take a changed one for a new post.
+    /// The role of an element's text, if that is a URL. `path` ends with the element itself. A
+    /// `guid` or an `id` never has a role, since a feed reader would take a changed one for a new
+    /// post.
     pub(super) fn role_of_text(self, path: &[&str]) -> Option<Role> {
         match (self, path) {
             (Self::Urlset, [_, _, "loc"]) | (Self::Rss, [_, _, "item", "link"]) => Some(Role::Page),
@@ -71,5 +74,15 @@ impl Format {
             (Self::Rss, [_, _, "item", .., "enclosure" | "content" | "thumbnail"]) => Some("url"),
             _ => None,
         }
+    }
+}
+
+/// An element's name without its prefix, in lower case.
+pub(super) fn local_name(name: &str) -> Cow<'_, str> {
+    let local = name.rsplit(':').next().unwrap_or(name);
+    if local.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        local.to_ascii_lowercase().into()
+    } else {
+        local.into()
     }
 }

@@ -27,7 +27,8 @@ pub(crate) struct Link<'a> {
 }
 
 impl<'a> Link<'a> {
-    /// `span` is an element's content or an attribute's value. `None` if it is not one plain text.
+    /// `span` is an element's content or an attribute's value. Returns `None` if that is empty or
+    /// holds markup.
     pub(super) fn new(role: Role, window: &'a [u8], span: Range<usize>) -> Option<Self> {
         let trim = |span: Range<usize>| {
             let start = span.end - window[span.clone()].trim_ascii_start().len();

@@ -27,7 +27,7 @@ fn read(xml: &str, is_expected: bool) -> Outcome {
         xml.as_bytes().chunks(size).for_each(|chunk| reader.push(chunk, &mut seen));
         reader.finish(&mut seen);
         assert_eq!(seen.bytes, xml.as_bytes());
-        (reader.format(), reader.fault().map(|it| (it.line, it.flaw.clone())), seen.links)
+        (reader.outline.format, reader.outline.fault.map(|it| (it.line, it.flaw)), seen.links)
     });
     assert!(rest.iter().all(|it| *it == whole), "{xml}: {whole:?} {rest:?}");
     whole

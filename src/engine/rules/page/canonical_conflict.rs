@@ -1,10 +1,6 @@
 //! Declarations that name different URLs, which leaves a search engine to choose for itself.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_CONFLICT,

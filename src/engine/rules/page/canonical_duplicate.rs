@@ -2,11 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_DUPLICATE,

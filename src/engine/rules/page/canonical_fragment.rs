@@ -1,10 +1,6 @@
 //! A URL with a fragment, which Google does not support in a canonical.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule =
     Rule { id: RuleId::CANONICAL_FRAGMENT, check, remedy: "Remove the # and what follows it." };

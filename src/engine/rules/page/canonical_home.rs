@@ -2,13 +2,10 @@
 //!
 //! It is rarely meant: a template with a fixed URL does this to every page of a site.
 
-use super::diagnosis::{Diagnosis, Rule};
 use super::hints::without_page_number;
 use super::language;
-use super::mend::Plan;
-use super::subject::Subject;
+use super::prelude::*;
 use super::subject::Target;
-use crate::engine::finding::RuleId;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_HOME,

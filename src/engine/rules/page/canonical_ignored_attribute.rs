@@ -1,9 +1,6 @@
 //! A tag with `hreflang`, `lang`, `media` or `type`, which Google takes for an alternate version.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_IGNORED_ATTRIBUTE,

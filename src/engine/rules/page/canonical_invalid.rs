@@ -1,11 +1,7 @@
 //! A declaration that names no web page.
 
-use super::diagnosis::{Diagnosis, Rule};
 use super::href::Slip;
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_INVALID,

@@ -1,10 +1,7 @@
 //! An indexable page that declares nothing, so that each variant of its URL competes with it.
 
-use super::diagnosis::{Diagnosis, Rule};
 use super::hints::Objection;
-use super::mend::Plan;
-use super::subject::Subject;
-use crate::engine::finding::{RuleId, Severity};
+use super::prelude::*;
 use crate::engine::policy::HtmlMode;
 
 pub(crate) const RULE: Rule = Rule {
@@ -44,7 +41,8 @@ fn check(page: &Subject<'_>, plan: &Plan) -> Option<Diagnosis> {
     Some(diagnosis)
 }
 
-/// A finding has a culprit when setting `html.mode` would not help.
+/// The remedy for a finding that setting `html.mode` would not resolve. Only such a finding has a
+/// culprit.
 pub(crate) fn remedy(culprit: Option<&str>, repaired: bool) -> Option<&'static str> {
     if repaired {
         return Some(

@@ -1,10 +1,6 @@
 //! A `noindex` page that names another as canonical: one signal says to drop it, one to merge it.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_NOINDEX,

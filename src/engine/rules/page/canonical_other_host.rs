@@ -1,10 +1,6 @@
 //! A target on another site: right for syndicated content, and ruinous if left over from staging.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_OTHER_HOST,

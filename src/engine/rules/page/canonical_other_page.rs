@@ -1,10 +1,6 @@
 //! A target that is another page of the site, which asks for this one to be left out of search.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_OTHER_PAGE,

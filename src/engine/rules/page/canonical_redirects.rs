@@ -1,10 +1,6 @@
 //! A target that redirects, so that the tag and the redirect contradict each other.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 use crate::engine::rules::site::seen;
 
 pub(crate) const RULE: Rule = Rule {

@@ -1,10 +1,6 @@
 //! A relative URL, which names a different page on every host and scheme that serves it.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::CANONICAL_RELATIVE,

@@ -2,11 +2,7 @@
 //!
 //! Nothing that decides indexing is lost yet, but the next plugin's tag may land after the culprit.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::HEAD_CLOSED_EARLY,

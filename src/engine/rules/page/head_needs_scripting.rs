@@ -1,10 +1,6 @@
 //! Metadata after a `<noscript>` whose content ends the head for a parser that runs no scripts.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::HEAD_NEEDS_SCRIPTING,

@@ -42,7 +42,8 @@ impl Subject<'_> {
         }
     }
 
-    /// The page's `og:url`. `None` if it is spelled just like `usual`, which saves parsing it.
+    /// The page's `og:url`. Returns `None` if it is spelled just like `usual`, which saves parsing
+    /// it.
     pub(super) fn og_url_unless(&self, usual: &str) -> Option<Target> {
         let hint = self.document.og_url.as_ref()?;
         let is_usual = self.document.source[hint.value.clone()] == *usual.as_bytes();

@@ -1,4 +1,5 @@
-//! Values of `href` that a browser would resolve, but that no author meant as a relative URL.
+//! Recognizes slips: values of `href` that a browser would resolve, but that no author meant as a
+//! relative URL.
 
 use crate::engine::markup::html::has_placeholder;
 

@@ -4,11 +4,8 @@
 
 use std::collections::HashMap;
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::subject::Subject;
-use super::{language, quote};
-use crate::engine::finding::RuleId;
+use super::language;
+use super::prelude::*;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::HREFLANG_INVALID,

@@ -64,8 +64,8 @@ fn is_number(word: &str) -> bool {
     digits > 0 && (digits == word.len() || word.len() >= 4)
 }
 
-/// Whether a run of letters reads like no word. Starring a real word does little harm, since it is
-/// starred on every page; missing a random one would split a cause into many.
+/// Whether a run of letters looks random rather than like a word. Replacing a real word does little
+/// harm, since it is replaced on every page. Missing a random one would split one cause into many.
 fn is_random(word: &str) -> bool {
     let bytes = word.as_bytes();
     let has_odd_capital = bytes.len() < 8 && bytes.iter().skip(1).any(u8::is_ascii_uppercase);

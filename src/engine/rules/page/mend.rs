@@ -20,11 +20,12 @@ pub(crate) struct Plan {
     pub(crate) edits: Vec<Edit>,
     /// The canonical URL that the edits put in the head.
     pub(super) canonical: Option<String>,
-    /// The URL of a tag that the head gains, or would gain but for a rival after `<body>`.
+    /// The URL of the tag that is added to the head. It is set even if a contradicting tag after
+    /// `<body>` keeps it from being added.
     pub(super) added: Option<String>,
-    /// By start offset, the elements that are moved into the head or cut out.
+    /// The start offsets of the elements that are moved into the head or cut out.
     removed: BTreeSet<usize>,
-    /// By start offset, the tags whose `href` is replaced, and with what.
+    /// The new `href` of each tag that gets one, by the tag's start offset.
     rewritten: BTreeMap<usize, String>,
     /// What goes in at the insertion point.
     inserted: Vec<u8>,
@@ -63,7 +64,7 @@ impl Plan {
         self.rewritten.get(&entry.span.start).map(String::as_str)
     }
 
-    /// Whether the tag's `href` does not reach the visitor as it is.
+    /// Whether the plan replaces the tag's `href`, or replaces the whole tag with a correct one.
     pub(super) fn corrects(&self, tag: &Canonical<'_>) -> bool {
         let becomes_plain =
             tag.usable().or(tag.intended.as_ref()).is_some_and(|it| it.own.is_some());
@@ -163,7 +164,7 @@ fn may_add(page: &Subject<'_>, url: &str) -> bool {
     {
         robots.add(&page.document.value(entry));
     }
-    // Google passes over a faulty tag, but other readers may take it at its word.
+    // Google ignores a faulty tag, but other programs may still follow it.
     let contradicts = |(entry, tag): (&Entry, &Canonical<'_>)| {
         let differs = tag.target.as_ref().is_some_and(|it| !is_respelling(&it.key, url));
         entry.in_head && (tag.slip.is_some() || differs)
@@ -238,7 +239,7 @@ fn repair_canonical(page: &Subject<'_>, plan: &mut Plan) {
     let new_href = target.policy_form();
     let result = new_href.unwrap_or(&target.key);
     let tags_agree = tags.iter().all(|(_, _, other)| other.settled() == target.settled());
-    // A header cannot be mended here, so the tag must end up saying just what it says.
+    // A `Link` header is never edited, so the tag must end up naming exactly the header's URL.
     let mut headers = page.targets().filter(|(it, _)| it.entry.is_none());
     let headers_agree = headers.all(|(_, other)| is_respelling(&other.key, result));
     if !tags_agree
@@ -296,9 +297,9 @@ fn repair_the_rest(page: &Subject<'_>, plan: &mut Plan, may_move: bool) {
     }
 }
 
-/// What an own-site hreflang should say, if it does not say so already. One that names the same
-/// URL as a canonical shares that tag's fate. Any other keeps the parameters that the policy only
-/// ignores, since one of them may choose the language.
+/// What an hreflang on this site should say, if it does not say so already. If it names the same
+/// URL as a canonical tag, it changes exactly when that tag does. Otherwise it keeps the parameters
+/// that the policy only ignores, since one of them may choose the language.
 fn hreflang_form(page: &Subject<'_>, plan: &Plan, target: &Target) -> Option<String> {
     let own = target.own.as_ref()?;
     let mut canonicals = page.targets().filter(|(it, _)| {

@@ -4,13 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::quote;
+use super::prelude::*;
 use super::robots::Directives;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
-use crate::engine::finding::Severity;
 use crate::engine::markup::html::{Entry, Kind};
 
 pub(crate) const RULE: Rule = Rule {
@@ -91,7 +86,7 @@ fn list(kinds: &[Kind]) -> String {
     }
 }
 
-/// For the culprits that cannot be moved into the body.
+/// The remedy for a culprit that cannot simply be moved into the body.
 pub(crate) fn remedy(culprit: &str) -> Option<&'static str> {
     if culprit.ends_with(" after <body>") || culprit.ends_with(" after </head>") {
         Some("Have the theme or plugin print the tag inside the head, or remove it.")

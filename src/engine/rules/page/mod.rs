@@ -37,3 +37,12 @@ pub(super) mod subject;
 #[cfg(test)]
 mod tests;
 pub(super) mod url_not_plain;
+
+/// What the file of every rule about one page needs.
+mod prelude {
+    pub(super) use super::diagnosis::{Diagnosis, Rule};
+    pub(super) use super::mend::Plan;
+    pub(super) use super::quote;
+    pub(super) use super::subject::Subject;
+    pub(super) use crate::engine::finding::{RuleId, Severity};
+}

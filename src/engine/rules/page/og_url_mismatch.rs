@@ -1,12 +1,8 @@
 //! An `og:url` that names another URL than the canonical, which splits shares between the two.
 
-use super::diagnosis::{Diagnosis, Rule};
 use super::hints::is_start_of;
-use super::mend::Plan;
-use super::quote;
-use super::subject::Subject;
+use super::prelude::*;
 use super::subject::is_respelling;
-use crate::engine::finding::RuleId;
 
 pub(crate) const RULE: Rule = Rule {
     id: RuleId::OG_URL_MISMATCH,

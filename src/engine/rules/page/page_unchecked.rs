@@ -1,9 +1,7 @@
-//! A page that could not be read far enough. Silence would pass it off as clean.
+//! A page that could not be read far enough. Without a finding, it would be taken for a clean page.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::subject::{Subject, Unchecked};
-use crate::engine::finding::RuleId;
+use super::prelude::*;
+use super::subject::Unchecked;
 use crate::engine::markup::html::Obstacle;
 
 pub(crate) const RULE: Rule = Rule {

@@ -14,7 +14,8 @@ const MAX_TEXT: usize = 60;
 /// Characters of an excerpt on either side of the marked part, and within it.
 const CONTEXT: usize = 120;
 const MAX_MARKED: usize = 300;
-/// Bytes read for a quote. Masking comes before cutting, so that no secret loses its name.
+/// How many bytes are read for a quote. The text is masked before it is shortened, since a secret
+/// is recognized by the name in front of it.
 const WINDOW: usize = 4096;
 /// The attributes that tell which plugin wrote an element, best first.
 const IDENTIFYING: [&str; 7] = ["id", "src", "href", "class", "name", "data-src", "action"];
@@ -105,7 +106,8 @@ pub(crate) fn excerpt(document: Document<'_>, span: Range<usize>) -> Excerpt {
     let is_break = |byte: &u8| b"\r\n".contains(byte);
     let first = span.start.saturating_sub(WINDOW).max(document.start).min(span.start);
     let line_start = source[first..span.start].iter().rposition(is_break).map(|it| first + it + 1);
-    // In a line that starts out of sight, begin at a tag: neither in a character nor in a secret.
+    // If the line starts further back than the window, begin at a tag, which is neither inside a
+    // character nor inside a secret.
     let tag_start =
         || source[first..span.start].iter().position(|&it| it == b'<').map(|it| first + it);
     let start = line_start.or((first == document.start).then_some(first)).or_else(tag_start);

@@ -2,12 +2,9 @@
 //!
 //! It is usually a setting left over from staging, and no other signal counts while it holds.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
+use super::prelude::*;
 use super::robots::Directives;
-use super::subject::Subject;
 use crate::engine::finding::Finding;
-use crate::engine::finding::RuleId;
 use crate::engine::markup::html::{Entry, Kind};
 use crate::engine::markup::robots::Robots;
 
@@ -44,7 +41,7 @@ impl<'a> Subject<'a> {
 
 /// Judges the text of a robots.txt.
 pub(crate) fn check_robots(text: &str) -> Option<Finding> {
-    // A group for Googlebot replaces the one for all, so each is asked.
+    // A group for Googlebot replaces the one for all crawlers, so both are checked.
     let forbids = |agent| !Robots::parse(text, agent).allows_target("/");
     let whom = match (forbids("*"), forbids("googlebot")) {
         (true, true) => "all crawlers",

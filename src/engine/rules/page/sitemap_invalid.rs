@@ -16,7 +16,7 @@ pub(crate) const RULE: Rule<fn(&Reader) -> Option<Finding>> = Rule {
 
 /// `reader` has read a file that is meant as a sitemap, as far as it could.
 fn check(reader: &Reader) -> Option<Finding> {
-    let Fault { flaw, line } = reader.fault()?;
+    let Fault { flaw, line } = reader.outline.fault.as_ref()?;
     let (mut severity, mut blame) = (RULE.id.severity(), None);
     let (what, culprit) = match flaw {
         Flaw::Stray(output) => {
@@ -27,14 +27,14 @@ fn check(reader: &Reader) -> Option<Finding> {
                     (format!("the PHP message \"{message}\""), message.to_string())
                 }
                 // With neither a root nor a PHP message, it is some other file.
-                None if reader.format().is_none() => return None,
+                None if reader.outline.format.is_none() => return None,
                 None => {
                     let (quoted, signature) = quote::stray_text(&output);
                     (format!("the stray output \"{quoted}\""), signature)
                 }
             }
         }
-        _ if reader.format().is_none() => return None,
+        _ if reader.outline.format.is_none() => return None,
         Flaw::LeadingSpace => {
             // Google reads on, though XML forbids it and browsers show an error.
             severity = Severity::Low;

@@ -1,4 +1,4 @@
-//! A page made ready for the rules: its canonicals resolved and compared with the policy.
+//! Prepares a page for the rules: resolves its canonicals, and compares them with the policy.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -10,13 +10,14 @@ use super::href::{self, Slip};
 use super::robots::Directives;
 use crate::engine::markup::html::{Document, Entry, Kind, Obstacle, Tag, has_placeholder};
 use crate::engine::policy::{HtmlMode, OwnUrl, Policy, Signals};
+pub(super) use crate::engine::url::percent::same_but_for_hex_case as is_respelling;
 use crate::engine::url::{key_of, query};
 
 /// Attributes that make Google pass over a canonical tag.
 const DISQUALIFYING: [&str; 4] = ["hreflang", "lang", "media", "type"];
 /// Parameters that usually choose a page of a series.
 pub(super) const PAGINATION: [&str; 3] = ["page", "paged", "product-page"];
-/// No server takes a longer URL, and each is kept in several forms.
+/// A longer URL is invalid. No server would take it, and each URL is kept in several forms.
 const MAX_URL: usize = 64 << 10;
 /// Stands in for the address of a file that has none, so that relative URLs can be compared.
 const NOWHERE: &str = "https://nowhere.invalid/";
@@ -26,7 +27,7 @@ const NOWHERE: &str = "https://nowhere.invalid/";
 pub(crate) struct Context {
     /// Where it was fetched from.
     pub(crate) url: Option<Url>,
-    /// It is a file on disk, and no response.
+    /// Whether the page is a file on disk rather than a response.
     pub(crate) is_file: bool,
     /// Its canonical URL by the policy, or else `url` normalized.
     pub(crate) own_url: Option<String>,
@@ -35,9 +36,10 @@ pub(crate) struct Context {
     pub(crate) mode: HtmlMode,
     /// The signals that are rewritten in this response.
     pub(crate) rewrite: Signals,
-    /// The request had ignored parameters other than trackers.
+    /// Whether the request had ignored parameters other than trackers.
     pub(crate) is_variant: bool,
-    /// An earlier response had a canonical after `<body>` that contradicted the tag to be added.
+    /// Whether an earlier response had a canonical after `<body>` that contradicted the tag to be
+    /// added.
     pub(crate) has_late_rival: bool,
     /// Whether `html.inject_on` lets `own_url` be written into the page.
     pub(crate) may_inject: bool,
@@ -91,7 +93,7 @@ pub(super) struct Canonical<'a> {
     /// `None` if `href` is no http or https URL, or has a slip.
     pub(super) target: Option<Target>,
     pub(super) slip: Option<Slip>,
-    /// What an `href` with a slip plainly means.
+    /// The URL that the author plainly meant, if `href` is the site's own URL without its scheme.
     pub(super) intended: Option<Target>,
     pub(super) disqualified_by: Option<&'static str>,
 }
@@ -116,7 +118,7 @@ pub(super) struct Target {
 }
 
 impl Canonical<'_> {
-    /// Its target, unless search engines would pass it over wherever it stood.
+    /// Its target. `None` if search engines would ignore this declaration even in the head.
     pub(super) fn usable(&self) -> Option<&Target> {
         self.target.as_ref().filter(|_| self.disqualified_by.is_none())
     }
@@ -131,7 +133,7 @@ impl Canonical<'_> {
 }
 
 impl Target {
-    /// The URL that it comes down to under the policy.
+    /// The URL after the policy's redirects and normalization.
     pub(super) fn settled(&self) -> &str {
         self.own.as_ref().map_or(&self.key, |own| &own.canonical)
     }
@@ -305,7 +307,7 @@ impl<'a> Subject<'a> {
         self.canonicals.iter().filter(|it| it.entry.is_some())
     }
 
-    /// The declarations that name a URL and would count in the right place.
+    /// The declarations that name a URL and would count if they stood in the head.
     pub(super) fn targets(&self) -> impl Iterator<Item = (&Canonical<'a>, &Target)> {
         self.canonicals.iter().filter_map(|it| Some((it, it.usable()?)))
     }
@@ -335,7 +337,8 @@ impl<'a> Subject<'a> {
                 || policy
                     .is_some_and(|(it, url)| it.settings(url.path(), url.query()).is_content(&name))
         };
-        // A filter, a sort order or a visitor's capitals make a variant, which rightly names the page.
+        // A URL with a filter, a sort order or a visitor's capitals is a variant, and is right to
+        // name the plain page.
         !own_path.eq_ignore_ascii_case(path)
             || pieces(query).any(|piece| pieces(own_query).all(|it| it != piece))
             || pieces(own_query).any(|it| pieces(query).all(|piece| it != piece) && is_content(it))
@@ -346,9 +349,4 @@ impl<'a> Subject<'a> {
         let (_, rest) = self.context.own_url.as_ref()?.split_once("://")?;
         Some(query::split(&rest[rest.find('/')?..]))
     }
-}
-
-/// Whether two URLs differ in the case of their escapes at most.
-pub(super) fn is_respelling(one: &str, other: &str) -> bool {
-    crate::engine::url::percent::same_but_for_hex_case(one, other)
 }

@@ -2,10 +2,7 @@
 //!
 //! Escapes of other characters are just how a URL carries the language of its site.
 
-use super::diagnosis::{Diagnosis, Rule};
-use super::mend::Plan;
-use super::subject::Subject;
-use crate::engine::finding::RuleId;
+use super::prelude::*;
 use crate::engine::url::query;
 
 pub(crate) const RULE: Rule = Rule {
@@ -28,8 +25,9 @@ fn check(page: &Subject<'_>, _: &Plan) -> Option<Diagnosis> {
         (false, true) => "percent escapes",
         (false, false) => return None,
     };
-    // If the page knows itself by another URL, this one is only a visitor's spelling.
-    // A file's name is its author's, so only another letter case excuses it.
+    // If the page names another URL for itself, this one is only a visitor's spelling, and no fault
+    // of the site. A file's name was chosen by its author, so there only a difference in letter
+    // case counts as such a spelling.
     let own = page.context.own_url.as_deref()?;
     let is_other = |url: &str| {
         let (named, own) = (query::split(url).0, query::split(own).0);

@@ -42,9 +42,11 @@ pub(super) type Bits = (u64, u32);
 
 #[derive(Clone)]
 struct Huffman {
-    /// By the next bits of input: the symbol times 16 plus its code's length, or zero.
+    /// Indexed by the next bits of input. Each entry is the symbol times 16 plus its code's length,
+    /// or zero.
     table: [u16; 1 << TABLE_BITS],
-    /// By symbol: its code as written, and that code's length, which is zero if it has none.
+    /// Indexed by symbol. Each entry is its code as written and that code's length, which is zero
+    /// if it has no code.
     codes: [(u16, u8); MAX_SYMBOLS],
     /// The symbols whose codes the table is too small for.
     long: Vec<u16>,

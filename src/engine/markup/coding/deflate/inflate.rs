@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use flate2::{Decompress, FlushDecompress, Status};
 
 use super::container::{Checksum, GzipHeader, is_zlib_header};
-use crate::engine::markup::coding::codec::CodingError;
+use crate::engine::markup::coding::codec::{CodingError, Decoder};
 
 /// Spare states kept per thread, of about 45 KB each.
 const MAX_SPARES: usize = 8;
@@ -46,12 +46,8 @@ impl Inflater {
         Self { stage: Stage::ZlibHeader(None), state: None, checksum: Checksum::ZLIB }
     }
 
-    pub(crate) fn is_whole(&self) -> bool {
-        matches!(self.stage, Stage::Ended | Stage::Padding)
-    }
-
-    /// Also shows `tap` the bare deflate stream as it is used up.
-    pub(crate) fn decode(
+    /// Decodes, and shows `tap` the bare deflate stream as that is used up.
+    pub(super) fn decode_tapped(
         &mut self,
         input: &mut &[u8],
         out: &mut [u8],
@@ -143,6 +139,20 @@ impl Inflater {
             Stage::Ended | Stage::Padding | Stage::Blocks { .. } => self.stage = Stage::Padding,
         }
         Ok(())
+    }
+}
+
+impl Decoder for Inflater {
+    fn decode(&mut self, input: &mut &[u8], out: &mut [u8]) -> Result<usize, CodingError> {
+        self.decode_tapped(input, out, |_| {})
+    }
+
+    fn is_whole(&self) -> bool {
+        matches!(self.stage, Stage::Ended | Stage::Padding)
+    }
+
+    fn memory(&self) -> usize {
+        48 << 10
     }
 }
 

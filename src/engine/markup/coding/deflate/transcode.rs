@@ -5,13 +5,13 @@ use super::code::{Code, FIXED, MAX_DISTANCE, Symbol};
 use super::container::Checksum;
 use super::inflate::Inflater;
 use super::writer::BlockWriter;
-use crate::engine::markup::coding::codec::CodingError;
+use crate::engine::markup::coding::codec::{CodingError, Decoder};
 use crate::engine::markup::splice::{Edit, Piece, Splice};
 
 /// The longest match, and so the most decoded bytes that can wait for their symbol.
 const MAX_MATCH: usize = 258;
 
-/// Where the origin's stream stands.
+/// The part of the origin's stream that comes next.
 enum Block {
     Header,
     Stored { left: usize },
@@ -20,10 +20,12 @@ enum Block {
 
 pub(in crate::engine::markup::coding) struct Transcoder {
     inflater: Inflater,
-    /// Deflate bytes that the inflater has accepted, and how many bits of them have been followed.
+    /// The deflate bytes that the inflater has accepted, and how many of their bits the transcoder
+    /// has read.
     accepted: Vec<u8>,
     followed: usize,
-    /// Starts with the `waiting` decoded bytes whose symbols have not been followed.
+    /// Decoded text. Its first `waiting` bytes are those whose symbols the transcoder has yet to
+    /// read.
     decoded: Vec<u8>,
     waiting: usize,
     block: Block,
@@ -73,8 +75,9 @@ impl Transcoder {
         self.decoded.resize(MAX_MATCH + step, 0);
         self.editor.writer.bits.bytes.reserve(step.min(input.len() + input.len() / 16));
         let out = &mut self.decoded[self.waiting..][..step];
-        let len =
-            self.inflater.decode(input, out, |bytes| self.accepted.extend_from_slice(bytes))?;
+        let len = self
+            .inflater
+            .decode_tapped(input, out, |bytes| self.accepted.extend_from_slice(bytes))?;
         seen(&out[..len]);
         self.splice.next_chunk(len, |piece| match piece {
             Piece::Kept(range) => self.checksum.update(&out[range]),
@@ -82,7 +85,8 @@ impl Transcoder {
         });
         self.waiting += len;
         self.follow();
-        // The two readers agree on any valid stream; if not, stop rather than garble the page.
+        // The inflater and the transcoder agree on any valid stream. If they do not, stop rather
+        // than garble the page.
         if self.waiting > MAX_MATCH { Err(CodingError::Corrupt) } else { Ok(len) }
     }
 
@@ -169,7 +173,7 @@ fn read_header(reader: &mut BitReader<'_>) -> Option<(bool, Block)> {
 struct Stretch {
     start: u64,
     end: u64,
-    /// How far the edits before it move it.
+    /// How far the earlier edits shift this stretch.
     shift: i64,
 }
 

@@ -1,9 +1,11 @@
-//! Writes deflate blocks in the origin's code, with detours for symbols that code lacks.
+//! Writes deflate blocks in the origin's Huffman code, and switches to the fixed code for a symbol
+//! that the origin's code lacks.
 
 use super::bits::{BitWriter, low_bits};
 use super::code::{Bits, Code, FIXED, Symbol};
 
-/// Symbols to stay in the fixed code for, since going back repeats the origin's block header.
+/// How many symbols are written in the fixed code after a switch. Switching back is costly, since
+/// it repeats the origin's block header.
 const DETOUR: u32 = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -87,11 +87,8 @@ proptest! {
         let read = |tracker, sizes: &[usize]| facts(&feed(tracker, html.as_bytes(), sizes));
         let new = || Tracker::new(PROXY, None);
         let reference = read(new().without_fast_path(), &[usize::MAX]);
-        prop_assert_eq!(&read(new(), &sizes), &reference);
         for sizes in [&sizes[..], &[padding + 13, usize::MAX], &[usize::MAX]] {
-            let mut informed = new();
-            informed.expect_length(html.len());
-            prop_assert_eq!(&read(informed, sizes), &reference);
+            prop_assert_eq!(&read(new(), sizes), &reference);
         }
     }
 }
@@ -113,7 +110,7 @@ fn a_long_body_is_searched_without_being_kept() {
 }
 
 #[test]
-fn a_last_chunk_is_searched_in_place_and_across_its_seam() {
+fn a_late_tag_is_found_across_two_chunks() {
     let (start, filler) = ("<head><body><p>", "<p>text".repeat(10_000));
     let late = "<LINK rel=canonical href=/a>";
     for (html, found) in [
@@ -122,11 +119,8 @@ fn a_last_chunk_is_searched_in_place_and_across_its_seam() {
         (format!("{start}{late}{filler}"), 1),
     ] {
         for first in start.len()..start.len() + late.len() {
-            let mut tracker = Tracker::new(PROXY, None);
-            tracker.expect_length(html.len());
-            let tracker = feed(tracker, html.as_bytes(), &[first, usize::MAX]);
+            let tracker = feed(Tracker::new(PROXY, None), html.as_bytes(), &[first, usize::MAX]);
             assert_eq!(metadata(&tracker).len(), found);
-            assert!(tracker.memory() < 2 << 10, "{}", tracker.memory());
         }
     }
 }
