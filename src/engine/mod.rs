@@ -8,6 +8,8 @@ pub(crate) mod finding;
 pub(crate) mod input;
 #[cfg(feature = "html")]
 pub(crate) mod markup;
+#[cfg(feature = "cli")]
+pub(crate) mod matching;
 #[cfg(feature = "html")]
 pub(crate) mod page;
 pub(crate) mod policy;
