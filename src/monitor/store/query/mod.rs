@@ -3,6 +3,7 @@
 mod filter;
 mod findings;
 mod incidents;
+mod known;
 mod not_found;
 mod reader;
 mod redirects;

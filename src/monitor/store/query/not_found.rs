@@ -1,10 +1,10 @@
 //! Reads the URLs that the origin answers with 404 or 410.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::filter::{Clause, Filter};
+use super::filter::Filter;
 use super::reader::{Reader, Referrer, Result, count, masked, may_be_low};
-use super::suggest::Slugs;
+use super::suggest::Suggestions;
 use crate::monitor::store::database::Json;
 use crate::monitor::store::importance::{IS_LINKED, IS_SEARCHED, WAS_PAGE};
 use crate::monitor::store::settings::Settings;
@@ -86,30 +86,13 @@ impl Reader {
                 }))
             })?;
         if !rows.is_empty() {
-            let known = self.slugs()?;
+            let known = Suggestions::among(self.known_pages()?);
             for row in &mut rows {
-                let suggestion = known.get(&row.site).and_then(|slugs| slugs.suggest(&row.url));
+                let suggestion = known.suggest(&row.site, &row.url, "");
                 let is_served = |url: &&str| !settings.is_answered(&row.site, url);
                 row.suggestion = suggestion.filter(is_served).map(str::to_owned);
             }
         }
         Ok((rows, total))
-    }
-
-    /// Each site's pages that were last seen indexable, or that its sitemaps list.
-    fn slugs(&self) -> Result<HashMap<String, Slugs>> {
-        let sql = "
-            SELECT site, url FROM pages
-            WHERE views > 0 AND status = 200 AND NOT noindex AND canonical IS NULL
-            UNION ALL SELECT DISTINCT sites.site, target FROM listings
-            JOIN (SELECT DISTINCT site FROM not_found) AS sites
-                ON target > sites.site || '/' AND target < sites.site || '0'
-            WHERE NOT EXISTS (SELECT 1 FROM pages WHERE key = target AND (views > 0 OR status <> 200))";
-        let mut sites = HashMap::<String, Slugs>::new();
-        self.collect(sql, Clause::default(), "", |row| {
-            sites.entry(row.get(0)?).or_default().add(masked(row, 1)?);
-            Ok(None::<()>)
-        })?;
-        Ok(sites)
     }
 }

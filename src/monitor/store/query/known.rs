@@ -1,0 +1,36 @@
+//! Reads the pages that a site has, and those that it has lost.
+
+use super::filter::Clause;
+use super::reader::{Reader, Result, masked};
+
+pub(crate) struct KnownPage {
+    pub(crate) site: String,
+    pub(crate) url: String,
+    /// Empty if none is remembered.
+    pub(crate) title: String,
+}
+
+impl Reader {
+    /// The pages that were last seen indexable, or that a sitemap lists.
+    pub(crate) fn known_pages(&self) -> Result<Vec<KnownPage>> {
+        self.pages_of(
+            "SELECT site, url, '' FROM pages
+            WHERE views > 0 AND status = 200 AND NOT noindex AND canonical IS NULL
+            UNION ALL SELECT DISTINCT sites.site, target, '' FROM listings
+            JOIN (SELECT site FROM not_found UNION SELECT site FROM pages) AS sites
+                ON target > sites.site || '/' AND target < sites.site || '0'
+            WHERE NOT EXISTS (SELECT 1 FROM pages WHERE key = target AND (views > 0 OR status <> 200))",
+        )
+    }
+
+    /// The missing URLs that were pages, or that the site or a search engine still refers to.
+    pub(crate) fn lost_pages(&self) -> Result<Vec<KnownPage>> {
+        self.pages_of("SELECT site, url, '' FROM not_found WHERE importance > 0 ORDER BY url")
+    }
+
+    fn pages_of(&self, sql: &str) -> Result<Vec<KnownPage>> {
+        self.collect(sql, Clause::default(), "", |row| {
+            Ok(Some(KnownPage { site: row.get(0)?, url: masked(row, 1)?, title: row.get(2)? }))
+        })
+    }
+}
