@@ -11,6 +11,7 @@ mod generate;
 mod import;
 mod init;
 mod input;
+mod matching;
 mod normalize;
 mod probe;
 mod recheck;
@@ -54,6 +55,8 @@ enum Command {
     Explain(explain::Args),
     /// Print a redirect map from .htaccess, _redirects, nginx or a WordPress plugin
     Import(import::Args),
+    /// Print the redirect map of a migration, by matching old pages with new ones
+    Match(matching::Args),
     /// Print one normalized URL per input line, for deduplicating lists
     Normalize(normalize::Args),
     /// Check the canonical tags of files, folders or a live site
@@ -75,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Import(args) => import::run(args),
+        Command::Match(args) => matching::run(args),
         Command::Normalize(args) => normalize::run(args),
         Command::Generate(args) => generate::run(args, Cli::command()),
     })

@@ -20,6 +20,7 @@ mod fold;
 mod forwarding;
 mod http2;
 mod limits;
+mod matching;
 mod moves;
 mod operation;
 mod origin_redirects;

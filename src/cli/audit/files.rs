@@ -27,7 +27,7 @@ impl Files<'_> {
         if !target.is_dir() {
             return self.audit_file(target, self.url, output);
         }
-        let pages = pages_in(target, output);
+        let pages = pages_in(target, |folder, cause| output.unreadable(&name(folder), cause));
         if pages.is_empty() {
             output.unreadable(&name(target), "the folder has no .html or .htm files");
         }
@@ -93,7 +93,7 @@ fn name(path: &Path) -> String {
 }
 
 /// The pages under `root`, sorted. Links to folders are not followed, so there are no cycles.
-fn pages_in(root: &Path, output: &mut Output) -> Vec<PathBuf> {
+pub(crate) fn pages_in(root: &Path, mut unreadable: impl FnMut(&Path, io::Error)) -> Vec<PathBuf> {
     let (mut pages, mut folders) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
         let listed = fs::read_dir(&folder).and_then(|entries| {
@@ -115,7 +115,7 @@ fn pages_in(root: &Path, output: &mut Output) -> Vec<PathBuf> {
             Ok(())
         });
         if let Err(cause) = listed {
-            output.unreadable(&name(&folder), cause);
+            unreadable(&folder, cause);
         }
     }
     pages.sort();
@@ -123,7 +123,7 @@ fn pages_in(root: &Path, output: &mut Output) -> Vec<PathBuf> {
 }
 
 /// Where a static server puts a file, given the address of its root folder.
-fn address(mut root: Url, file: &Path) -> Option<Url> {
+pub(crate) fn address(mut root: Url, file: &Path) -> Option<Url> {
     let mut segments: Vec<_> = file.iter().map(|segment| segment.to_string_lossy()).collect();
     if file.file_stem().is_some_and(|stem| stem == "index") {
         *segments.last_mut()? = "".into();

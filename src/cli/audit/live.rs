@@ -195,7 +195,7 @@ impl<'a> Live<'a> {
 }
 
 /// A bar that draws itself only when stderr is a terminal.
-pub(super) fn progress_bar() -> ProgressBar {
+pub(crate) fn progress_bar() -> ProgressBar {
     let style =
         ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} URLs, {elapsed}");
     ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
@@ -233,7 +233,7 @@ fn has_extension(path: &Path, extensions: [&str; 2]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
-fn is_table(path: &Path) -> bool {
+pub(crate) fn is_table(path: &Path) -> bool {
     has_extension(path, ["csv", "tsv"])
 }
 
@@ -272,7 +272,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>, String> {
     }
 }
 
-fn without_credentials(target: &str) -> String {
+pub(crate) fn without_credentials(target: &str) -> String {
     let mut url = Url::parse(target).ok().filter(|url| url.password().is_some());
     url.take_if(|url| url.set_password(None).is_err());
     mask(url.as_ref().map_or(target, Url::as_str)).into_owned()

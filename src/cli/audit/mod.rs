@@ -17,9 +17,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use url::Url;
 
+pub(super) use self::files::{address, pages_in};
 use self::live::{Live, LiveArgs};
+pub(super) use self::live::{is_table, progress_bar, without_credentials};
 use self::output::Output;
 use self::print::Format;
+pub(super) use self::saved::Saved;
 use self::sites::Sites;
 use super::args::{FailOn, load};
 use super::exit::Exit;

@@ -12,7 +12,7 @@ const MAX_FILE: usize = 64 << 20;
 /// The charsets in which markup is not ASCII.
 const CONVERTED: [&Encoding; 3] = [UTF_16LE, UTF_16BE, ISO_2022_JP];
 
-pub(super) struct Saved {
+pub(crate) struct Saved {
     bytes: Vec<u8>,
     converted: Option<Converted>,
 }
@@ -25,7 +25,7 @@ struct Converted {
 }
 
 impl Saved {
-    pub(super) fn read(source: impl Read) -> io::Result<Self> {
+    pub(crate) fn read(source: impl Read) -> io::Result<Self> {
         let mut bytes = Vec::new();
         source.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes)?;
         let refuse = |cause| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
@@ -56,12 +56,12 @@ impl Saved {
     }
 
     /// The page in a charset that is compatible with ASCII.
-    pub(super) fn markup(&self) -> &[u8] {
+    pub(crate) fn markup(&self) -> &[u8] {
         self.converted.as_ref().map_or(&self.bytes, |it| it.text.as_bytes())
     }
 
     /// The charset of [`markup`](Self::markup), if the page's own tag no longer tells.
-    pub(super) fn charset(&self) -> Option<&'static Encoding> {
+    pub(crate) fn charset(&self) -> Option<&'static Encoding> {
         self.converted.as_ref().map(|_| UTF_8)
     }
 

@@ -22,6 +22,8 @@ pub(crate) enum Seed {
     Listed(Url),
     /// A sitemap, or the home page of a site whose sitemaps are to be found.
     Sitemap(Url),
+    /// The site's sitemaps, if it has any.
+    AnySitemaps,
     /// A sitemap that was read from a file, and the file's name.
     Saved(Box<Sitemap>, String),
 }
@@ -65,6 +67,11 @@ impl<L: Listener> Seeder<'_, L> {
                 Seed::Sitemap(url) => {
                     walk.add(site, &url, &[url.to_string()]);
                     (url.into(), false)
+                }
+                Seed::AnySitemaps => {
+                    walk.discover(site, site.home(), self.advertised);
+                    self.read(&mut walk, &mut tally).await?;
+                    continue;
                 }
                 Seed::Saved(sitemap, name) => {
                     walk.add(site, site.home(), &sitemap.sitemaps);

@@ -26,11 +26,17 @@ const SAMPLE_ROWS: usize = 200;
 pub(crate) struct Entry {
     pub(crate) line: u64,
     pub(crate) url: Result<Url, String>,
+    /// Its whole row, as written.
+    pub(crate) cells: Vec<String>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct List {
     pub(crate) entries: Vec<Entry>,
+    /// Empty if the list has no header.
+    pub(crate) header: Vec<String>,
+    /// The column that has the URLs.
+    pub(crate) column: usize,
     /// The heading of the column that was taken, if it was a guess among several with URLs.
     pub(crate) guessed: Option<String>,
 }
@@ -77,7 +83,7 @@ impl List {
         };
         let header = rows[..first].iter().rposition(|row| row.rank().is_some());
         let header = header.or(first.checked_sub(1).filter(|_| is_table || delimiter.is_some()));
-        let body = &rows[header.map_or(0, |at| at + 1)..];
+        let above = header.map_or(0, |at| at + 1);
         let header = header.map(|at| &rows[at]);
 
         let sample = &rows[first..rows.len().min(first + SAMPLE_ROWS)];
@@ -89,18 +95,22 @@ impl List {
         let column = best.unwrap_or(0);
         let heading = header.map(|row| row.cell(column));
 
-        let cells = body.iter().map(|row| (row.line, row.cell(column)));
-        // Exports that were joined repeat their header.
-        let entries = cells.filter(|&(_, cell)| !cell.is_empty() && Some(cell) != heading);
-        let entries = entries.map(|(line, cell)| match base {
-            Some(base) if cell.starts_with('/') => {
-                Entry { line, url: parse_url(&[base, cell].concat()) }
-            }
-            _ => Entry { line, url: parse_url(cell) },
-        });
         let guessed = (columns.len() > 1 && rank(column).is_none())
             .then(|| heading.map_or_else(|| (column + 1).to_string(), str::to_owned));
-        Self { entries: entries.collect(), guessed }
+        let header = header.map(|row| row.cells.clone()).unwrap_or_default();
+
+        let entries = rows.into_iter().skip(above).filter_map(|row| {
+            let url = match (row.cell(column), base) {
+                // Exports that were joined repeat their header.
+                (cell, _) if cell.is_empty() || header.get(column).is_some_and(|it| it == cell) => {
+                    return None;
+                }
+                (cell, Some(base)) if cell.starts_with('/') => parse_url(&[base, cell].concat()),
+                (cell, _) => parse_url(cell),
+            };
+            Some(Entry { line: row.line, url, cells: row.cells })
+        });
+        Self { entries: entries.collect(), header, column, guessed }
     }
 }
 
@@ -114,8 +124,14 @@ impl Row {
     }
 }
 
-fn rank(heading: &str) -> Option<usize> {
-    let heading = heading.to_lowercase().replace(['_', '-'], " ");
+/// A heading in lower case, with spaces between its words.
+pub(crate) fn heading_words(heading: &str) -> String {
+    heading.to_lowercase().replace(['_', '-'], " ")
+}
+
+/// How surely a heading names the page itself. Zero is the surest.
+pub(crate) fn rank(heading: &str) -> Option<usize> {
+    let heading = heading_words(heading);
     HEADINGS.iter().position(|known| *known == heading)
 }
 

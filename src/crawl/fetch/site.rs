@@ -9,6 +9,8 @@ use url::{Position, Url};
 use super::fetcher::{self, FetchError, FetchOptions, Fetcher, unusable};
 use crate::config::{Limits, Origin};
 use crate::engine::finding::{Finding, PageReport, RuleId};
+use crate::engine::markup::coding::{self, Coding};
+use crate::engine::matching::Content;
 use crate::engine::page::{Audit, Audited};
 use crate::engine::policy::Policy;
 use crate::engine::url::host::www_twin;
@@ -28,6 +30,7 @@ pub(crate) struct RemoteSite {
     policy: Option<Policy>,
     origin: Option<Origin>,
     fetcher: Fetcher,
+    keeps_content: bool,
 }
 
 /// What a visitor gets at one URL.
@@ -52,7 +55,7 @@ impl RemoteSite {
     ) -> Result<Self, FetchError> {
         let home = policy.map_or(&url[..Position::BeforePath], Policy::origin);
         let (home, fetcher) = (home.parse().map_err(unusable)?, Fetcher::new(options, None));
-        Ok(Self { home, policy: policy.cloned(), origin: None, fetcher })
+        Ok(Self { home, policy: policy.cloned(), origin: None, fetcher, keeps_content: false })
     }
 
     /// A site that is asked through the proxy's own layers, with no proxy running.
@@ -66,7 +69,18 @@ impl RemoteSite {
         let service = SiteService::new(policy, Client::new(origin)?, limits, pages);
         let (home, fetcher) =
             (policy.origin().parse().map_err(unusable)?, Fetcher::new(options, Some(service)));
-        Ok(Self { home, policy: Some(policy.clone()), origin: Some(origin.clone()), fetcher })
+        Ok(Self {
+            home,
+            policy: Some(policy.clone()),
+            origin: Some(origin.clone()),
+            fetcher,
+            keeps_content: false,
+        })
+    }
+
+    /// Makes each visit read the whole page, for its title and text.
+    pub(crate) fn keeping_content(self) -> Self {
+        Self { keeps_content: true, ..self }
     }
 
     pub(crate) fn policy(&self) -> Option<&Policy> {
@@ -132,15 +146,24 @@ impl RemoteSite {
         if with_links {
             audit = audit.with_links();
         }
+        let mut raw = Vec::new();
         let take = |part: &[u8]| {
             audit.push(part);
-            audit.wants_more()
+            if self.keeps_content {
+                raw.extend_from_slice(part);
+            }
+            self.keeps_content || audit.wants_more()
         };
         let cut_short = match self.fetcher.read(body, MAX_PAGE_BYTES, take).await {
             Err(cause @ FetchError::Large(_)) => Some(cause),
             read => read.map(|()| None)?,
         };
-        let mut page = audit.finish();
+        let content = self.keeps_content.then(|| {
+            let decode = |coding| coding::decode_all(coding, &raw, MAX_PAGE_BYTES).ok();
+            let body = Coding::of(&head.headers).and_then(decode).unwrap_or_default();
+            Box::new((url.clone(), Content::of(&audit.decode(&body))))
+        });
+        let mut page = Audited { content, ..audit.finish() };
         if !page.is_page {
             return Ok(Fetched::Other(head.status.as_u16()));
         }

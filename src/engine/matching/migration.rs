@@ -77,6 +77,8 @@ impl Migration {
         doubt_lookalikes(&mut matches, &best, claims);
         doubt_coincidences(&mut matches, &best, &old);
         doubt_plain_slugs(&mut matches, &best, &old, &new);
+        // A guess can lead all others by far and still have no proof.
+        matches.iter_mut().filter(|it| !it.is_sure).for_each(|it| it.confidence /= 2.0);
         Self { old, new, matches, hosts }
     }
 }

@@ -47,6 +47,9 @@ pub(crate) struct Audited {
     pub(crate) links: Vec<Link>,
     /// Where in the source the findings are, for those that have a place.
     pub(crate) places: Vec<Place>,
+    /// The unmasked URL with the page's title and text, if the crawl keeps them.
+    #[cfg(feature = "cli")]
+    pub(crate) content: Option<Box<(Url, crate::engine::matching::Content)>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -124,6 +127,13 @@ impl Audit {
         self.reading.read(&mut raw, Check::is_done, usize::MAX);
     }
 
+    /// The body that was pushed, as text in the charset that the page declares.
+    pub(crate) fn decode(&self, body: &[u8]) -> String {
+        let mut document = self.reading.inspector.tracker.document();
+        document.source = body;
+        document.text(document.start..body.len()).into_owned()
+    }
+
     pub(crate) fn wants_more(&self) -> bool {
         !self.reading.inspector.is_done()
     }
@@ -178,6 +188,8 @@ impl Audit {
             head_closed_by,
             links: links(&subject, document),
             places: places.collect(),
+            #[cfg(feature = "cli")]
+            content: None,
             report: PageReport { fingerprint, ..check.report_of(&subject, &plan, found) },
         };
         (audited, plan.edits)

@@ -23,7 +23,7 @@ pub(crate) fn write(rows: &[NotFound], mut out: impl Write) -> io::Result<()> {
 }
 
 /// Quotes a cell that holds any separator that a map or a spreadsheet may split at.
-fn cell(text: &str) -> String {
+pub(crate) fn cell(text: &str) -> String {
     let is_plain = !text.contains([',', ';', '|', '"', '\t', ' ']);
     if is_plain { text.to_owned() } else { format!("\"{}\"", text.replace('"', "\"\"")) }
 }
