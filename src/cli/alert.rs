@@ -26,9 +26,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         "{} has no [[alert]]; add one with `url` or `command`",
         args.file.config.display()
     );
-    let (message, mut failed) = (Message::test(config.site_for("").policy.origin()), 0);
+    let mut failed = 0;
     for receiver in &config.alerts {
-        match block_on(send(&receiver.destination, &message))? {
+        let message = Message::test(config.main_site_of(receiver));
+        match block_on(send(receiver, &message, config.dashboard_url.as_ref()))? {
             Ok(()) => writeln!(io::stdout(), "{}: sent", receiver.key)?,
             Err(cause) => {
                 tell(format_args!("{}: {cause}", receiver.key));

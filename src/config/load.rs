@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::alert::AlertFile;
 use super::diagnostic::{ConfigError, Diagnostic};
 use super::map;
 use super::map_version::{MapVersion, STILL_WRITTEN};
@@ -11,10 +12,10 @@ use super::model::{
     Acme, Config, Findings, Limits, LogTarget, PemFiles, Purpose, Server, SiteConfig,
 };
 use super::schema::ProcessFile;
+use super::secret;
 use super::site::SiteReader;
 use super::text_file;
 use super::validate::{self, Claims};
-use super::{alert, secret};
 use crate::engine::policy::Policy;
 use crate::engine::policy::document::Document;
 use crate::engine::policy::schema::PolicyFile;
@@ -22,8 +23,8 @@ use crate::engine::policy::schema::PolicyFile;
 const MAX_SITES: usize = 20_000;
 /// How long a reload waits, in all, for maps that are still being written.
 const WAIT_FOR_WRITERS: Duration = Duration::from_secs(10);
-const PROCESS_TABLES: [&str; 8] =
-    ["include", "server", "limits", "log", "findings", "admin", "alert", "blame"];
+const PROCESS_TABLES: [&str; 7] =
+    ["include", "server", "limits", "log", "findings", "admin", "blame"];
 const SITE_TABLES: [&str; 8] =
     ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
 
@@ -85,7 +86,11 @@ fn build(
             findings: Findings::new(&process.findings, folder),
             ignores: Default::default(),
             admin: admin.map(|table| validate::admin(table, folder, &mut document)),
-            alerts: alert::receivers(&process.alert, folder, &mut document),
+            alerts: Vec::new(),
+            dashboard_url: process
+                .admin
+                .as_ref()
+                .and_then(|it| validate::dashboard_url(it, &mut document)),
             blame_token: blame.and_then(|it| {
                 secret::token("blame", (&it.token, &it.token_file), folder, &mut document).ok()?
             }),
@@ -95,7 +100,6 @@ fn build(
     };
     validate::server(&loader.config.server, loader.config.admin.as_ref(), &mut document);
     validate::limits(&loader.config.limits, &mut document);
-    validate::incidents(&loader.config, &mut document);
     loader.config.ignores.add(&process.ignore, None, &mut document);
     if serving {
         validate::access_log(&loader.config.access_log, &mut document);
@@ -124,6 +128,11 @@ fn build(
     }
     let policies = Vec::from_iter(loader.config.sites.iter().map(|site| &site.policy));
     loader.config.hosts = Policy::index(&policies);
+    let from_included = std::mem::take(&mut loader.config.alerts);
+    let file = AlertFile { folder, included: None, sites: &policies };
+    file.add(&process.alert, &mut loader.config.alerts, &mut document);
+    loader.config.alerts.extend(from_included);
+    validate::incidents(&loader.config, &mut document);
     let included = std::mem::take(&mut loader.errors);
     loader.collect(document, name, text);
     loader.errors.extend(included);
@@ -164,6 +173,9 @@ impl Loader<'_> {
                 (site.certificates, site.acme) = shared_tls.clone();
             }
             self.config.ignores.add(&process.ignore, Some(site.policy.origin()), &mut document);
+            let (included, sites) = (Some((&*name, &site.policy)), &[&site.policy]);
+            let file = AlertFile { folder: folder_of(path), included, sites };
+            file.add(&process.alert, &mut self.config.alerts, &mut document);
             self.add(site, &name, &mut document);
         }
         self.collect(document, &name, &text);

@@ -14,7 +14,7 @@ mod site;
 pub(crate) mod text_file;
 mod validate;
 
-pub(crate) use alert::{Destination, Receiver};
+pub(crate) use alert::{Addresses, Destination, Format, Receiver};
 pub(crate) use diagnostic::ConfigError;
 pub(crate) use ignore::{Ignores, RuleName};
 pub(crate) use load::{from_text, load, reload};

@@ -42,6 +42,8 @@ pub(crate) struct Config {
     pub(crate) ignores: Ignores,
     pub(crate) admin: Option<Admin>,
     pub(crate) alerts: Vec<Receiver>,
+    /// Where people reach the dashboard, for the links in alerts.
+    pub(crate) dashboard_url: Option<url::Url>,
     /// Read only for serving, and for writing the WordPress plugin.
     pub(crate) blame_token: Option<String>,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -60,6 +62,11 @@ impl Config {
     pub(crate) fn site_of(&self, url: &url::Url) -> Option<&SiteConfig> {
         let site = self.site_for(url.host_str()?);
         (site.policy.owns(url) || site.policy.redirects_unknown_hosts()).then_some(site)
+    }
+
+    /// The site to name to a receiver in a message that is about no site in particular.
+    pub(crate) fn main_site_of<'a>(&'a self, receiver: &'a Receiver) -> &'a str {
+        receiver.sites.first().map_or(self.site_for("").policy.origin(), String::as_str)
     }
 
     /// Takes back the changes that a running process cannot make, and returns their keys.

@@ -143,6 +143,8 @@ tables! {
     struct AdminTable {
         /// Default: "127.0.0.1:9090". Any other than a loopback address needs a token.
         listen: Option<Listen>,
+        /// Where people reach the dashboard. Alerts then link to their incident.
+        url: Option<String>,
         /// Sent as a bearer token, or as the password in a browser.
         token: Option<String>,
         /// A file that holds the token.

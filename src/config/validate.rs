@@ -69,6 +69,20 @@ pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'
     Admin { listen, token: token.ok().flatten() }
 }
 
+pub(super) fn dashboard_url(table: &AdminTable, document: &mut Document<'_>) -> Option<url::Url> {
+    let is_usable = |url: &url::Url| {
+        let is_plain =
+            url.password().is_none() && url.query().is_none() && url.fragment().is_none();
+        matches!(url.scheme(), "http" | "https") && is_plain && url.as_str().len() <= 500
+    };
+    let url = table.url.as_ref()?.trim().parse().ok().filter(is_usable);
+    if url.is_none() {
+        let remedy = "write an http or https URL of up to 500 bytes, without a password or a query";
+        document.error("admin.url", "is not the URL of a dashboard", remedy);
+    }
+    url
+}
+
 /// Checks that alerts and blame have a database, since only that knows of incidents.
 pub(super) fn incidents(config: &Config, document: &mut Document<'_>) {
     if config.findings.database.is_none()

@@ -95,6 +95,7 @@ impl Server {
         let (live, resolver) = (Arc::new(live), Arc::<Resolver>::default());
         let shared = Arc::new(Shared {
             live: ArcSwap::new(Arc::clone(&live)),
+            refusals: ArcSwap::default(),
             outputs: Arc::clone(outputs),
             tls: resolver.acceptor().map_err(io::Error::other)?,
             challenges: Arc::default(),
@@ -258,9 +259,15 @@ impl Server {
             live.map(|live| (live, unapplied)).map_err(|error| error.to_string())
         });
         let prepared = prepared.await.unwrap_or_else(|cause| Err(cause.to_string()));
-        let is_whole =
-            prepared.as_ref().is_ok_and(|(live, _)| live.config.refused_sites.is_empty());
-        self.shared.outputs.metrics.reload(is_whole);
+        let refusals: Vec<_> = match &prepared {
+            Ok((live, _)) => {
+                let sites = live.config.refused_sites.iter();
+                sites.map(|(site, error)| (Some(site.clone()), error.brief())).collect()
+            }
+            Err(cause) => vec![(None, cause.clone())],
+        };
+        self.shared.outputs.metrics.reload(refusals.is_empty());
+        self.shared.refusals.store(Arc::new(refusals));
         let previous = Arc::downgrade(&self.shared.live.load());
         match prepared {
             Ok((live, unapplied)) => {

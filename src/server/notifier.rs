@@ -1,6 +1,6 @@
 //! The tasks that tell the owner: one that traces incidents, and a courier for each receiver.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +11,9 @@ use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
 use super::state::Shared;
-use crate::monitor::alert::{Courier, Surroundings};
+use crate::monitor::alert::{Conditions, Courier, Subject, Surroundings};
 use crate::monitor::blame::Tracer;
+use crate::monitor::report::text::brief;
 use crate::monitor::store::Timestamp;
 use crate::proxy::Sites;
 use crate::server::tls::Resolver;
@@ -76,7 +77,7 @@ impl Surroundings for Notifier {
         Arc::clone(&self.sending).try_read_owned().ok().filter(|_| self.is_primary())
     }
 
-    fn certificate_problems(&self) -> BTreeMap<String, String> {
+    fn conditions(&self) -> Conditions {
         let problems = self.resolver.statuses().into_iter().filter_map(|it| {
             let end =
                 it.expires.map(|at| Timestamp::from_millis(at.unsigned_abs().saturating_mul(1000)));
@@ -88,9 +89,17 @@ impl Surroundings for Notifier {
                 (Some(end), None) if it.expires_soon => format!("is valid only until {end}"),
                 _ => return None,
             };
-            Some((it.name, problem))
+            Some((Subject::Certificate { name: it.name }, problem))
         });
-        problems.collect()
+        let refusals = self.shared.refusals.load();
+        let refusals = refusals.iter().map(|(site, cause)| {
+            let problem = format!(
+                "was refused at a reload, so the previous one stays: {}",
+                brief(cause, 600)
+            );
+            (Subject::Config { site: site.clone() }, problem)
+        });
+        problems.chain(refusals).collect()
     }
 
     fn count_alert(&self, is_sent: bool) {

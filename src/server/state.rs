@@ -13,6 +13,8 @@ use crate::server::tls::Challenges;
 
 pub(super) struct Shared {
     pub(super) live: ArcSwap<Sites>,
+    /// What the last reload refused, and why: a site's map, or with `None` the whole configuration.
+    pub(super) refusals: ArcSwap<Vec<(Option<String>, String)>>,
     pub(super) outputs: Arc<Outputs>,
     pub(super) tls: TlsAcceptor,
     pub(super) challenges: Arc<Challenges>,

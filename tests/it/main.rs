@@ -8,6 +8,7 @@
 )]
 
 mod acme;
+mod alert_delivery;
 mod alerts;
 mod audit_files;
 mod circles;

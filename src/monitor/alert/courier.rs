@@ -1,21 +1,27 @@
 //! Carries one receiver's alerts from the outbox, for as long as that receiver is configured.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::OwnedRwLockReadGuard;
 use tokio::time::{Instant, sleep};
 
-use super::message::Message;
+use super::conditions::{Conditions, Subject, Untold};
 use super::schedule::{Step, Told};
-use super::send::send;
+use super::send::{Failure, send};
 use crate::config::Receiver;
 use crate::monitor::store::{Change, Event, Outbox, StoreError, Timestamp, blocking};
 use crate::proxy::Sites;
 
 /// Another process may write to the outbox, so it is polled.
 const POLL: Duration = Duration::from_millis(500);
+/// With many receivers each polls less often, by this much for every one.
+const POLL_PER_RECEIVER: Duration = Duration::from_millis(10);
+/// Teams takes four messages a second.
+const BETWEEN_ALERTS: Duration = Duration::from_millis(250);
+/// How long an alert that was turned away lets the others go first.
+const STEP_ASIDE: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// The most events that one summary stands for.
 const MAX_EVENTS: usize = 10_000;
@@ -29,8 +35,7 @@ pub(crate) trait Surroundings: Send + Sync {
     /// `None` in a process that has handed over to another, or has not yet taken over. A handover
     /// waits until the permit is dropped.
     fn permit_to_send(&self) -> Option<OwnedRwLockReadGuard<()>>;
-    /// Each certificate in trouble, with the end of a sentence that says what is wrong.
-    fn certificate_problems(&self) -> BTreeMap<String, String>;
+    fn conditions(&self) -> Conditions;
     fn count_alert(&self, is_sent: bool);
 }
 
@@ -44,14 +49,25 @@ pub(crate) struct Courier {
     told: Option<Told>,
     /// Events that were sent, but could not be removed from the outbox yet.
     unacknowledged: Option<Vec<i64>>,
-    /// Since when each certificate's state differs from what the receiver was told.
-    untold_since: BTreeMap<String, Timestamp>,
+    untold: Untold,
+    /// Until when each event stands aside. `None` stands for the messages about conditions.
+    aside: HashMap<Option<i64>, Instant>,
+}
+
+/// Why a step failed, and how long the receiver wants to be left alone.
+struct Setback(String, Duration);
+
+impl From<StoreError> for Setback {
+    fn from(cause: StoreError) -> Self {
+        Self(format!("the findings database fails: {cause}"), Duration::ZERO)
+    }
 }
 
 impl Courier {
     pub(crate) fn new(id: String, proxy: Arc<dyn Surroundings>) -> Self {
         let outbox = proxy.sites().config.findings.database.as_deref().map(Outbox::new);
-        Self { id, proxy, outbox, told: None, unacknowledged: None, untold_since: BTreeMap::new() }
+        let (untold, aside) = Default::default();
+        Self { id, proxy, outbox, told: None, unacknowledged: None, untold, aside }
     }
 
     pub(crate) async fn run(mut self) {
@@ -63,16 +79,20 @@ impl Courier {
                     failing_since
                         .take()
                         .inspect(|_| tracing::info!("{} is reached again", receiver.key));
-                    continue;
+                    BETWEEN_ALERTS
                 }
                 // A full outbox takes long to read, and is then read less often.
-                Ok(false) => POLL.max(started.elapsed() * 10).min(LONGEST_RETRY),
-                Err(cause) => {
+                Ok(false) => {
+                    let receivers = u32::try_from(self.proxy.sites().config.alerts.len());
+                    let shared_out = POLL_PER_RECEIVER * receivers.unwrap_or(u32::MAX);
+                    POLL.max(shared_out).max(started.elapsed()).min(LONGEST_RETRY)
+                }
+                Err(Setback(cause, wait)) => {
                     let since = *failing_since.get_or_insert_with(|| {
                         tracing::warn!(%cause, "cannot send to {}; its alerts are kept and tried again", receiver.key);
                         started
                     });
-                    (since.elapsed() / 4).clamp(POLL * 2, LONGEST_RETRY)
+                    (since.elapsed() / 4).clamp(POLL * 2, LONGEST_RETRY).max(wait)
                 }
             };
             sleep(pause).await;
@@ -84,26 +104,40 @@ impl Courier {
     }
 
     /// Returns whether there was anything to do.
-    async fn take_step(&mut self, receiver: &Receiver) -> Result<bool, String> {
-        let unreadable = |cause: StoreError| format!("the findings database fails: {cause}");
-        self.acknowledge().await.map_err(unreadable)?;
+    async fn take_step(&mut self, receiver: &Receiver) -> Result<bool, Setback> {
+        self.acknowledge().await?;
         let Some(_permit) = self.proxy.permit_to_send() else {
             self.told = None;
             return Ok(false);
         };
-        let mut told = self.told().await.map_err(unreadable)?;
-        let step = match self.about_certificates(&mut told, receiver.delay) {
-            Some(message) => Some(Step { events: Vec::new(), message: Some(message) }),
-            None => self.about_incidents(&mut told, receiver.delay).await.map_err(unreadable)?,
+        self.aside.retain(|_, until| Instant::now() < *until);
+        let mut told = self.told().await?;
+        let step = match self.about_conditions(&mut told, receiver) {
+            Some(step) => Some(step),
+            None => self.about_incidents(&mut told, receiver).await?,
         };
         let Some(Step { events, message }) = step else { return Ok(false) };
         if let Some(message) = message {
-            let sent = send(&receiver.destination, &message).await;
+            let dashboard = self.proxy.sites().config.dashboard_url.clone();
+            let sent = send(receiver, &message, dashboard.as_ref()).await;
             self.proxy.count_alert(sent.is_ok());
-            sent?;
+            match sent {
+                Ok(()) => {}
+                Err(Failure::Refused(cause)) => {
+                    let alert = message.text();
+                    tracing::error!(%cause, %alert, "{} refuses this alert, so it is set aside", receiver.key);
+                }
+                Err(Failure::TurnedAway(cause)) => {
+                    let keys =
+                        events.iter().copied().map(Some).chain(events.is_empty().then_some(None));
+                    self.aside.extend(keys.map(|key| (key, Instant::now() + STEP_ASIDE)));
+                    return Err(Setback(cause, Duration::ZERO));
+                }
+                Err(Failure::Unavailable(cause, wait)) => return Err(Setback(cause, wait)),
+            }
         }
         (self.told, self.unacknowledged) = (Some(told), Some(events));
-        self.acknowledge().await.map_err(unreadable)?;
+        self.acknowledge().await?;
         Ok(true)
     }
 
@@ -127,14 +161,14 @@ impl Courier {
     async fn about_incidents(
         &self,
         told: &mut Told,
-        delay: Duration,
+        receiver: &Receiver,
     ) -> Result<Option<Step>, StoreError> {
         let Some(outbox) = self.outbox.clone() else { return Ok(None) };
         let (id, sites) = (self.id.clone(), self.proxy.sites());
         let (ignores, is_traced) =
             (sites.config.ignores.clone(), sites.config.blame_token.is_some());
         // A trace may end, or an incident open, while the events are read. So ask before and after.
-        let (untraced, events) = blocking(move || {
+        let (untraced, mut events) = blocking(move || {
             let limit = if is_traced { MAX_UNTRACED } else { 0 };
             let before = outbox.untraced(&ignores, limit)?;
             let events = outbox.pending(&id, &ignores, MAX_EVENTS)?;
@@ -142,7 +176,17 @@ impl Courier {
             Ok((before.iter().chain(&after).map(|it| it.id).collect::<HashSet<_>>(), events))
         })
         .await?;
-        let now = Timestamp::now();
+        let foreign = events.extract_if(.., |it| !receiver.wants(&it.incident.site));
+        let foreign = Vec::from_iter(foreign.map(|it| it.id));
+        if !foreign.is_empty() {
+            return Ok(Some(Step { events: foreign, message: None }));
+        }
+        // An incident's later events wait with the one that stands aside, so that they stay in order.
+        let aside = events.iter().filter(|it| self.aside.contains_key(&Some(it.id)));
+        let aside: HashSet<_> = aside.map(|it| it.incident.id).collect();
+        events.retain(|it| !aside.contains(&it.incident.id));
+
+        let (now, delay) = (Timestamp::now(), receiver.delay);
         let awaits_blame = |event: &Event| {
             event.change == Change::Opened
                 && untraced.contains(&event.incident.id)
@@ -151,20 +195,24 @@ impl Courier {
         Ok(told.next(&events, delay, now, awaits_blame))
     }
 
-    fn about_certificates(&mut self, told: &mut Told, delay: Duration) -> Option<Message> {
-        let (problems, now) = (self.proxy.certificate_problems(), Timestamp::now());
-        let names = problems.keys().chain(told.certificates.keys());
-        let untold = names
-            .filter(|name| problems.contains_key(*name) != told.certificates.contains_key(*name));
-        let since =
-            |name: &String| (name.clone(), self.untold_since.get(name).copied().unwrap_or(now));
-        self.untold_since = untold.map(since).collect();
-        let (name, &since) =
-            self.untold_since.iter().find(|(_, since)| now.since(**since) >= delay)?;
-        let opened = told.certificates.remove(name).map_or(since, Timestamp::from_millis);
-        if problems.contains_key(name) {
-            told.certificates.insert(name.clone(), since.millis());
-        }
-        Some(Message::certificate(name, problems.get(name).map(String::as_str), opened, now))
+    fn about_conditions(&mut self, told: &mut Told, receiver: &Receiver) -> Option<Step> {
+        let (sites, mut conditions) = (self.proxy.sites(), self.proxy.conditions());
+        conditions.retain(|subject, problem| match subject {
+            Subject::Certificate { name } => receiver.wants(sites.site_for(name).policy().origin()),
+            Subject::Config { site: Some(site) } => receiver.wants(site),
+            Subject::Config { site: None } => {
+                // The cause may be in the files of a site that is not this receiver's business.
+                if !receiver.sites.is_empty() && sites.config.sites.len() > 1 {
+                    *problem = "was refused at a reload, and the log says why".to_owned();
+                }
+                true
+            }
+        });
+        let main_site = sites.config.main_site_of(receiver);
+        let waits = self.aside.contains_key(&None);
+        let message = (!waits).then(|| {
+            self.untold.next(&conditions, &mut told.conditions, receiver.delay, main_site)
+        });
+        Some(Step { events: Vec::new(), message: Some(message??) })
     }
 }

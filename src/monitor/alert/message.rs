@@ -1,28 +1,53 @@
 //! What an alert says, as a sentence and as JSON.
 
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::engine::finding::Severity;
-use crate::monitor::report::text::{counted, plain};
+use crate::config::digest;
+use crate::monitor::report::text::{brief, counted, plain};
 use crate::monitor::store::{Change, Event, Incident, Timestamp};
 
 /// How many incidents a summary's JSON lists, and how many its text names.
 const LISTED: usize = 20;
 const NAMED: usize = 3;
 
+/// A longer URL or quotation is shortened in the text. The JSON has all of it.
+const QUOTED_CHARACTERS: usize = 300;
+/// U+2060 WORD JOINER, which is invisible, and keeps a chat from recognising what it is put into.
+pub(super) const JOINER: char = '\u{2060}';
+
+/// The host of a URL with `//` or `www.`, or of a bare one that has a path.
+static HOST: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:[a-z]+:)?//[\w.@:-]+|\bwww\.[\w.-]+|(?:^|[^\w/.-])[\w-]+(?:\.[\w-]+)+/")
+        .ok()
+});
+
 pub(crate) struct Message {
+    /// The site that it is about. Only that site's URLs may become links.
+    site: String,
     /// One line.
     text: String,
-    fields: Value,
+    pub(super) fields: Value,
+    /// The incident that it is about, if it is about one.
+    incident: Option<i64>,
 }
 
 impl Message {
+    pub(super) fn new(site: &str, text: String, fields: Value) -> Self {
+        Self { site: site.to_owned(), text, fields, incident: None }
+    }
+
     /// `returns` is how often the same cause has come back lately.
     pub(super) fn about(event: &Event, returns: u32) -> Self {
         let Incident { site, rule, severity, pages, .. } = &event.incident;
         let (cause, pages) = (describe(&event.incident), counted(*pages, "page"));
         let example =
-            event.incident.examples.first().map_or(String::new(), |url| format!(", such as {url}"));
+            event.incident.examples.first().map_or(String::new(), |url| {
+                format!(", such as {}", brief(url, QUOTED_CHARACTERS))
+            });
         let text = match (event.change, returns) {
             (Change::Opened, 0) => {
                 format!("New on {site}, {rule} ({severity}) on {pages}{example} - {cause}.")
@@ -36,18 +61,14 @@ impl Message {
                 None => format!("Fixed on {site}, {rule} on {pages} - {cause}."),
             },
         };
-        Self { text, fields: fields(event) }
+        Self { incident: Some(event.incident.id), ..Self::new(site, text, fields(event)) }
     }
 
     /// Stands for more events than anyone would read one by one.
     pub(super) fn summary(events: &[&Event]) -> Self {
         let mut events = events.to_vec();
         events.sort_by_key(|it| {
-            std::cmp::Reverse((
-                it.change == Change::Opened,
-                it.incident.severity,
-                it.incident.pages,
-            ))
+            std::cmp::Reverse((it.change == Change::Opened, Gravity::of(it), it.incident.pages))
         });
         let opened = events.iter().filter(|it| it.change == Change::Opened).count();
         let resolved = events.len() - opened;
@@ -62,55 +83,73 @@ impl Message {
         );
         let incidents = Vec::from_iter(events.iter().take(LISTED).map(|it| fields(it)));
         let fields = json!({ "event": "summary", "opened": opened, "resolved": resolved, "incidents": incidents });
-        Self { text, fields }
-    }
-
-    /// `problem` is `None` once the certificate is sound again.
-    pub(super) fn certificate(
-        name: &str,
-        problem: Option<&str>,
-        since: Timestamp,
-        now: Timestamp,
-    ) -> Self {
-        let (text, event, resolved_at) = match problem {
-            Some(problem) => {
-                (format!("The certificate for {name} {problem}."), Change::Opened, None)
-            }
-            None => (
-                format!("The certificate for {name} needs no more attention."),
-                Change::Resolved,
-                Some(now),
-            ),
-        };
-        let fields = json!({
-            "event": event, "site": format!("https://{name}"), "rule": "CERTIFICATE",
-            "severity": Severity::High.name(), "culprit": name, "blame": null, "pages": 0, "examples": [],
-            "opened_at": since, "resolved_at": resolved_at,
-        });
-        Self { text, fields }
+        Self::new(events.first().map_or("", |it| &it.incident.site), text, fields)
     }
 
     pub(crate) fn test(site: &str) -> Self {
         let text =
             format!("This is a test of the alerts from canonry for {site}. Nothing is wrong.");
-        Self { text, fields: json!({ "event": "test", "site": site }) }
+        Self::new(site, text, json!({ "event": "test", "site": site }))
     }
 
     pub(super) fn text(&self) -> String {
         plain(&self.text).into_owned()
     }
 
-    pub(super) fn json(&self) -> String {
-        let mut fields = self.fields.clone();
-        fields["text"] = for_chat(&self.text()).into();
-        fields.to_string()
+    /// The text, with every URL broken up that is not on the site, so that it cannot become a link.
+    pub(super) fn unlinked(&self) -> String {
+        let (text, mut out, mut done) = (self.text(), String::new(), 0);
+        for found in HOST.iter().flat_map(|host| host.find_iter(&text)) {
+            let url = text[found.range()].trim_end_matches(['.', ':']);
+            if url != self.site && Some(url) != self.site.rsplit('/').next() {
+                out += &text[done..found.start()];
+                out +=
+                    &url.replace("//", &format!("/{JOINER}/")).replace('.', &format!("{JOINER}."));
+                done = found.start() + url.len();
+            }
+        }
+        out + &text[done..]
+    }
+
+    /// Where the dashboard shows more, given its own URL.
+    pub(super) fn link(&self, dashboard: &url::Url) -> String {
+        let page =
+            self.incident.map_or(String::new(), |id| format!("findings?state=any&incident={id}"));
+        format!("{}/{page}", dashboard.as_str().trim_end_matches('/'))
+    }
+
+    /// Differs from any other message's, also from an earlier one with the same words.
+    pub(super) fn id(&self) -> String {
+        digest(&format!("{} {}", Timestamp::now().millis(), self.fields))[..32].to_owned()
+    }
+}
+
+/// How much an incident matters beside others. The fields are in the order of their weight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Gravity {
+    severity: u8,
+    /// Whether it takes the whole site, or its home page, out of search.
+    pub(super) is_site_wide: bool,
+    /// The number of its pages, as a power of five.
+    extent: u32,
+}
+
+impl Gravity {
+    pub(super) fn of(event: &Event) -> Self {
+        let Incident { site, rule, severity, pages, examples, .. } = &event.incident;
+        let has_home = examples.iter().any(|url| url.strip_prefix(site.as_str()) == Some("/"));
+        Self {
+            severity: *severity as u8,
+            is_site_wide: rule == "SITE-NOINDEX" || has_home,
+            extent: pages.checked_ilog(5).unwrap_or(0),
+        }
     }
 }
 
 fn describe(incident: &Incident) -> String {
-    let mut text = incident.message.trim_end_matches('.').to_owned();
+    let mut text = brief(incident.message.trim_end_matches('.'), 2 * QUOTED_CHARACTERS);
     if let Some(culprit) = incident.culprit.as_ref().filter(|it| !text.contains(*it)) {
-        text += &format!("; culprit: {culprit}");
+        text += &format!("; culprit: {}", brief(culprit, QUOTED_CHARACTERS));
     }
     if let Some(blame) = &incident.blame {
         text += &format!("; it comes from {blame}");
@@ -126,30 +165,4 @@ fn fields(event: &Event) -> Value {
         fields["ended"] = Value::Null;
     }
     fields
-}
-
-/// The text quotes pages, and must not become a link, a mention or markup. Slack and Mattermost both
-/// decode these entities, and neither shows the word joiner that breaks up the rest.
-fn for_chat(text: &str) -> String {
-    let escapes = [
-        ("&", "&amp;"),
-        ("<", "&lt;"),
-        (">", "&gt;"),
-        ("@", "@\u{2060}"),
-        ("](", "]\u{2060}("),
-        ("`", "'"),
-    ];
-    escapes.iter().fold(text.to_owned(), |text, (raw, escaped)| text.replace(raw, escaped))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn markup_and_mentions_stay_text() {
-        assert_eq!(
-            super::for_chat("<!channel> &amp; @all [a](https://b.test) `c`")
-                .replace('\u{2060}', "|"),
-            "&lt;!channel&gt; &amp;amp; @|all [a]|(https://b.test) 'c'"
-        );
-    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::message::Message;
+use super::message::{Gravity, Message};
 use crate::config::digest;
 use crate::monitor::store::{Change, Event, Timestamp};
 
@@ -33,8 +33,11 @@ pub(super) struct Told {
     resolved: BTreeMap<String, (u32, u64)>,
     /// When the alerts of the last hour were sent.
     sent: Vec<u64>,
-    /// The certificates that it knows to be in trouble, and since when.
-    pub(super) certificates: BTreeMap<String, u64>,
+    /// How grave the last incident was that it was told of by name.
+    last_named: Gravity,
+    /// The troubles of canonry's own that it knows of, and since when. The first were certificates.
+    #[serde(rename = "certificates")]
+    pub(super) conditions: BTreeMap<String, u64>,
 }
 
 /// One step. Its events are done with once its message, if it has one, is sent.
@@ -74,7 +77,14 @@ impl Told {
 
         let (oldest, newest) = (due.first()?.at, events.iter().map(|it| it.at).max()?);
         let is_spent = self.sent.len() >= HOURLY;
-        let (told, message) = if by_cause.len() > FLOOD || is_spent {
+        let is_flood = by_cause.len() > FLOOD;
+        let outstanding = (is_flood || is_spent).then(|| self.outstanding(&due, events, is_flood));
+        let (told, message) = if let Some(Some(event)) = outstanding {
+            if awaits_blame(event) {
+                return None;
+            }
+            (vec![event], Message::about(event, self.returns(event)))
+        } else if is_flood || is_spent {
             let span = delay.max(SETTLING);
             let is_over = now.since(newest) >= span || now.since(oldest) >= span * SPANS_OF_A_FLOOD;
             let last = Timestamp::from_millis(self.sent.last().copied().unwrap_or(0));
@@ -91,10 +101,33 @@ impl Told {
             (vec![event], Message::about(event, self.returns(event)))
         };
         self.sent.push(now.millis());
+        if let [only] = told[..] {
+            self.last_named = Gravity::of(only);
+        }
         for event in told.iter().filter(|it| it.change == Change::Resolved) {
             self.resolved.insert(cause(event), (self.returns(event) + 1, now.millis()));
         }
         Some(Step { events: told.iter().map(|it| it.id).collect(), message: Some(message) })
+    }
+
+    /// The gravest new incident, if it stands out so much that it must not wait for a summary.
+    fn outstanding<'e>(
+        &self,
+        due: &[&'e Event],
+        all: &[Event],
+        is_flood: bool,
+    ) -> Option<&'e Event> {
+        let opened = due.iter().filter(|it| it.change == Change::Opened);
+        let worst = opened.rev().max_by_key(|it| Gravity::of(it))?;
+        let mut gravities = Vec::from_iter(all.iter().map(Gravity::of));
+        let (_, &mut median, _) = gravities.select_nth_unstable(all.len() / 2);
+        let (gravity, usual) =
+            (Gravity::of(worst), if is_flood { median } else { self.last_named });
+        let peers = gravities.iter().filter(|it| **it >= gravity).count();
+        let stands_out = gravity > usual || (gravity.is_site_wide && !is_flood);
+        // Many equally grave incidents are a flood of their own, unless each costs a whole site.
+        let is_rare = peers <= FLOOD || gravity.is_site_wide;
+        (stands_out && is_rare && self.sent.len() < 2 * HOURLY).then_some(worst)
     }
 
     fn returns(&self, event: &Event) -> u32 {
@@ -135,13 +168,13 @@ fn cause(event: &Event) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
     use crate::engine::finding::Severity;
     use crate::monitor::store::Incident;
 
     const MINUTE: u64 = 60;
+    /// The culprit of an incident that hides the whole site.
+    const WORST: u32 = 9999;
 
     fn at(second: u64) -> Timestamp {
         Timestamp::from_millis(1_800_000_000_000 + second * 1000)
@@ -157,7 +190,7 @@ mod tests {
             incident: Incident {
                 id: 0,
                 site: "https://a.test".into(),
-                rule: "META-OUTSIDE-HEAD".into(),
+                rule: if culprit == WORST { "SITE-NOINDEX" } else { "META-OUTSIDE-HEAD" }.into(),
                 severity: Severity::High,
                 culprit: Some(culprit.to_string()),
                 blame: None,
@@ -180,8 +213,7 @@ mod tests {
                 let step = told.next(pending, Duration::from_secs(delay), at(second), |_| false);
                 let Some(step) = step else { break };
                 events.retain(|it| !step.events.contains(&it.id));
-                let json =
-                    step.message.map(|it| serde_json::from_str::<Value>(&it.json()).unwrap());
+                let json = step.message.map(|it| it.fields);
                 alerts.extend(json.map(|it| (second, it["event"].as_str().unwrap().to_owned())));
             }
         }
@@ -232,5 +264,19 @@ mod tests {
         let alerts = play(&trickle, 0, 0);
         let first_hour = alerts.iter().filter(|(second, _)| *second < 3600).count();
         assert!((HOURLY..HOURLY + 5).contains(&first_hour), "{alerts:?}");
+    }
+
+    #[test]
+    fn the_worst_incident_is_told_by_name_during_a_flood_or_after_a_busy_hour() {
+        for (seconds_apart, worst_at) in [(1, 300), (70, 2400)] {
+            let mut changes: Vec<_> = (0..600)
+                .map(|n| (u64::from(n) * seconds_apart, n, true))
+                .take_while(|it| it.0 < 3000)
+                .collect();
+            changes.push((worst_at, WORST, true));
+            changes.sort_unstable();
+            let alerts = play(&changes, MINUTE, 0);
+            assert!(alerts.contains(&(worst_at + MINUTE, "opened".into())), "{alerts:?}");
+        }
     }
 }

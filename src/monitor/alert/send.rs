@@ -1,6 +1,7 @@
 //! Delivers one alert. Its errors never name a webhook's URL, which is a secret.
 
 use std::io;
+use std::net::IpAddr;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,7 +9,9 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Request;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Full};
+use lettre::transport::smtp::authentication::Credentials;
+use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
@@ -16,28 +19,90 @@ use tokio::time::timeout;
 use url::{Position, Url};
 
 use super::message::Message;
-use crate::config::{Destination, Origin};
+use crate::config::{Destination, Format, Origin, Receiver};
 use crate::monitor::report::text::plain;
-use crate::proxy::client::{Client, ClientError, Timeouts};
+use crate::proxy::client::{Client, ClientError, Timeouts, retry_after};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// How much of a failed command's complaint is quoted.
 const QUOTED_BYTES: u64 = 300;
+/// A longer `Retry-After` is cut to this.
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
-pub(crate) async fn send(destination: &Destination, message: &Message) -> Result<(), String> {
-    match destination {
-        Destination::Webhook(url) => {
-            let posted = timeout(TIME_LIMIT, post(url, message.json())).await;
-            posted.unwrap_or_else(|_| Err("it did not answer within 30 s".to_owned()))
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    /// The receiver will never take this alert, though it may take others.
+    #[error("{0}")]
+    Refused(String),
+    /// The receiver objects either to this alert or to all, as with 403 or 404.
+    #[error("{0}")]
+    TurnedAway(String),
+    /// The receiver takes no alert for now. It may have asked for a pause.
+    #[error("{0}")]
+    Unavailable(String, Duration),
+}
+
+impl From<String> for Failure {
+    fn from(cause: String) -> Self {
+        Self::Unavailable(cause, Duration::ZERO)
+    }
+}
+
+/// With the `dashboard`'s URL, the alert links to its incident.
+pub(crate) async fn send(
+    receiver: &Receiver,
+    message: &Message,
+    dashboard: Option<&Url>,
+) -> Result<(), Failure> {
+    let link = dashboard.map(|url| message.link(url));
+    let body = || message.body(&receiver.format, link.as_deref()).map_err(Failure::Refused);
+    let late = |_| Err("it did not answer within 30 s".to_owned().into());
+    match (&receiver.destination, &receiver.format) {
+        (Destination::Command { program, arguments }, _) => {
+            let outcome = run(program, arguments, body()?).await;
+            Ok(outcome.map_err(|cause| format!("{}: {cause}", program.display()))?)
         }
-        Destination::Command { program, arguments } => {
-            let outcome = run(program, arguments, message.text() + "\n").await;
-            outcome.map_err(|cause| format!("{}: {cause}", program.display()))
+        (Destination::Url(url), Format::Mail(addresses)) => {
+            let mail = message.mail(addresses, link.as_deref()).map_err(Failure::Refused)?;
+            timeout(TIME_LIMIT, submit(url, mail)).await.unwrap_or_else(late)
+        }
+        (Destination::Url(url), _) => {
+            timeout(TIME_LIMIT, post(url, body()?)).await.unwrap_or_else(late)
         }
     }
 }
 
-async fn post(url: &Url, json: String) -> Result<(), String> {
+/// Hands a mail to an SMTP server. Only a server on this machine is spoken to without TLS.
+async fn submit(url: &Url, mail: lettre::Message) -> Result<(), Failure> {
+    type Smtp = AsyncSmtpTransport<Tokio1Executor>;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local =
+        host.parse().map_or(host.eq_ignore_ascii_case("localhost"), |it: IpAddr| it.is_loopback());
+    let builder = match url.scheme() {
+        "smtps" => Smtp::relay(host),
+        _ if is_local => Ok(Smtp::builder_dangerous(host)),
+        _ => Smtp::starttls_relay(host),
+    };
+    let mut builder = builder.map_err(|cause| cause.to_string())?;
+    if let Some(port) = url.port() {
+        builder = builder.port(port);
+    }
+    if let Some((user, password)) = credentials(url) {
+        builder = builder.credentials(Credentials::new(user, password));
+    }
+    builder.build::<Tokio1Executor>().send(mail).await.map(drop).map_err(|cause| {
+        let text = plain(&cause.to_string()).into_owned();
+        if cause.is_permanent() { Failure::TurnedAway(text) } else { text.into() }
+    })
+}
+
+fn credentials(url: &Url) -> Option<(String, String)> {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let has_any = !url.username().is_empty() || url.password().is_some();
+    has_any.then(|| (decoded(url.username()), decoded(url.password().unwrap_or_default())))
+}
+
+async fn post(url: &Url, json: Vec<u8>) -> Result<(), Failure> {
     let unusable = || "its URL cannot be asked for".to_owned();
     let server = url.origin().ascii_serialization().parse().map_err(|_| unusable())?;
     let client = Client::new(&Origin { idle_timeout: Duration::ZERO, ..Origin::at(server) });
@@ -46,17 +111,25 @@ async fn post(url: &Url, json: String) -> Result<(), String> {
         .header(USER_AGENT, concat!("canonry/", env!("CARGO_PKG_VERSION")))
         .header(CONTENT_TYPE, "application/json")
         .header(CONTENT_LENGTH, json.len());
-    if !url.username().is_empty() || url.password().is_some() {
-        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        let encoded = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&pair)));
+    if let Some((user, password)) = credentials(url) {
+        let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
         request = request.header(AUTHORIZATION, format!("Basic {encoded}"));
     }
     let (head, body) = request.body(json).map_err(|_| unusable())?.into_parts();
-    let body = body.map_err(Into::into).boxed_unsync();
+    let body = Full::from(body).map_err(Into::into).boxed_unsync();
     let client = client.map_err(without_address)?;
     let response = client.send(&head, Some(body), Timeouts::uniform(TIME_LIMIT)).await;
-    let status = response.map_err(without_address)?.status();
-    if status.is_success() { Ok(()) } else { Err(format!("it answers {status}")) }
+    let response = response.map_err(without_address)?;
+    let cause = format!("it answers {}", response.status());
+    match response.status().as_u16() {
+        200..300 => Ok(()),
+        400 | 413 | 415 | 422 => Err(Failure::Refused(cause)),
+        408 | 429 | 500.. => {
+            let wait = retry_after(response.headers()).unwrap_or_default();
+            Err(Failure::Unavailable(cause, wait.min(LONGEST_WAIT)))
+        }
+        _ => Err(Failure::TurnedAway(cause)),
+    }
 }
 
 fn without_address(error: ClientError) -> String {
@@ -70,7 +143,7 @@ fn without_address(error: ClientError) -> String {
     }
 }
 
-async fn run(program: &Path, arguments: &[String], text: String) -> io::Result<()> {
+async fn run(program: &Path, arguments: &[String], body: Vec<u8>) -> io::Result<()> {
     let mut child = Command::new(program)
         .args(arguments)
         .env_remove("NOTIFY_SOCKET")
@@ -82,7 +155,7 @@ async fn run(program: &Path, arguments: &[String], text: String) -> io::Result<(
     let (input, errors) = (child.stdin.take(), child.stderr.take());
     let mut said = Vec::new();
     let converse = async {
-        let write = async move { input?.write_all(text.as_bytes()).await.ok() };
+        let write = async move { input?.write_all(&body).await.ok() };
         let read = async {
             let mut errors = errors?;
             (&mut errors).take(QUOTED_BYTES).read_to_end(&mut said).await.ok()?;
