@@ -1,6 +1,6 @@
 """Repair mode before a real WordPress, judged by real Chromium."""
 
-import re
+from uuid import uuid4
 
 import pytest
 
@@ -62,19 +62,10 @@ def test_pages_that_need_no_edit_come_through_byte_for_byte(
 
 
 def test_admin_pages_come_through_byte_for_byte(serve: Serve, lab: Lab) -> None:
-    def without_clock(page: bytes) -> bytes:
-        return re.sub(rb'"(time|serverTime)":"\d+"', b"", page)
-
-    editor, direct = serve(lab.policy, html=REPAIR).visitor(), lab.visitor()
+    """No two renderings are sure to be equal, so each is compared with WordPress's own copy."""
+    editor = serve(lab.policy, html=REPAIR).visitor()
     lab.log_in(editor)
-    direct.cookies = editor.cookies
-
-    def is_same(url: str) -> bool:
-        answer = editor.get(url)
-        assert answer.status == 200
-        return without_clock(answer.body) == without_clock(direct.get(url).body)
-
     for page in ("edit.php", "edit.php?post_type=page", "tools.php", "options-reading.php"):
-        url = f"{SITE}/wp-admin/{page}"
-        # WordPress's own page may change between two requests, as on a first visit.
-        assert any(is_same(url) for _ in range(4)), page
+        name = uuid4().hex
+        answer = editor.get(f"{SITE}/wp-admin/{page}", {"X-Lab-Copy": name})
+        assert (answer.status, answer.body) == (200, (lab.content / name).read_bytes()), page

@@ -53,8 +53,11 @@ def test_a_classic_theme_has_mixed_content_only_without_rewriting(
         plain = serve(lab.policy, html={"mode": "repair"}, **authority.tables)
         assert mixed_content(plain, authority) != []
         rewriting = serve(lab.policy, html={"mode": "repair", "rewrite": KINDS}, **authority.tables)
-        # A browser that lacks an emoji loads a URL from a script, which needs "inline".
-        assert [it for it in mixed_content(rewriting, authority) if "wp-emoji" not in it] == []
+        # If the browser lacks an emoji, an inline script loads this one file. That needs "inline".
+        emoji = f"insecure script 'http://{ALIAS}/wp-includes/js/wp-emoji-release.min.js?ver="
+        assert [it for it in mixed_content(rewriting, authority) if emoji not in it] == []
+        html = {"mode": "repair", "rewrite": [*KINDS, "inline"]}
+        assert mixed_content(serve(lab.policy, html=html, **authority.tables), authority) == []
 
 
 def test_a_block_theme_has_none_once_inline_urls_are_rewritten_too(

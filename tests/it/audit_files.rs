@@ -1,5 +1,6 @@
 //! `canonry audit` on files, folders and standard input.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -220,12 +221,27 @@ fn contradictory_arguments_are_refused() {
     }
 }
 
+/// The reference cases in which canonry lists more tags in the body than a browser keeps. A
+/// `<frameset>` in the body replaces that body, and so discards its tags.
+const FRAMESET_REPLACES_BODY: [&str; 9] = [
+    "pending-spec-changes-0",
+    "tests19-45",
+    "tests19-47",
+    "tests19-73",
+    "tests19-79",
+    "tests6-47",
+    "tests6-49",
+    "tests6-51",
+    "webkit01-50",
+];
+/// The same, where a tag is MathML rather than HTML because it stands in an `<mglyph>`.
+const TAG_IN_MGLYPH: [&str; 4] = ["tests10-41", "tests10-43", "tests10-47", "tests10-49"];
+
 #[test]
 #[ignore = "needs ../shared"]
 fn the_reference_verdicts_hold() {
-    for (file, unchecked_percent, differing_percent) in
-        [("named", 0, 0), ("generated", 0, 0), ("html5lib", 1, 5)]
-    {
+    let mut differing = BTreeSet::new();
+    for file in ["named", "generated", "html5lib"] {
         let cases = fs::read_to_string(shared(&format!("head/{file}.jsonl"))).unwrap();
         let cases: Vec<Value> =
             cases.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -239,12 +255,8 @@ fn the_reference_verdicts_hold() {
         }
         let pages = audit_in(&folder, "--format json .").json();
         assert_eq!(pages.len(), cases.len());
-        let (mut unchecked, mut differing) = (0, 0);
         for (mut page, case) in pages.into_iter().zip(&cases) {
-            if rules(&page).contains(&"PAGE-UNCHECKED") {
-                unchecked += 1;
-                continue;
-            }
+            assert!(!rules(&page).contains(&"PAGE-UNCHECKED"), "{}", case["html"]);
             if page["head_closed_by"]["kind"] == "text" {
                 page["head_closed_by"]["offset"] = Value::Null;
             }
@@ -254,13 +266,11 @@ fn the_reference_verdicts_hold() {
                 (entries.cloned().collect::<Vec<_>>(), it["head_closed_by"].clone())
             };
             assert_eq!(head(&page), head(case), "{}", case["html"]);
-            differing += usize::from(page["metadata"] != case["metadata"]);
+            if page["metadata"] != case["metadata"] {
+                differing.insert(format!("{file}/{}", case["name"].as_str().unwrap_or_default()));
+            }
         }
-        println!(
-            "{file}: of {}, {unchecked} unchecked and {differing} differ in the body",
-            cases.len()
-        );
-        assert!(unchecked * 100 <= cases.len() * unchecked_percent, "{file}: {unchecked}");
-        assert!(differing * 100 <= cases.len() * differing_percent, "{file}: {differing}");
     }
+    let known = FRAMESET_REPLACES_BODY.iter().chain(&TAG_IN_MGLYPH);
+    assert_eq!(differing, known.map(|name| format!("html5lib/{name}")).collect());
 }
