@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 /// The default of `limits.memory`.
 pub(crate) const DEFAULT_LIMIT: usize = 256 << 20;
@@ -11,6 +11,8 @@ pub(crate) const DEFAULT_LIMIT: usize = 256 << 20;
 pub(crate) struct Budget {
     limit: Limit,
     used: AtomicUsize,
+    /// Whether some reservation has been allowed past the limit.
+    is_overdrawn: AtomicBool,
     pages_skipped: AtomicU64,
     bodies_skipped: AtomicU64,
 }
@@ -30,6 +32,7 @@ enum Limit {
 pub(crate) struct Reservation {
     budget: Arc<Budget>,
     bytes: usize,
+    has_overdraft: bool,
 }
 
 impl Budget {
@@ -44,7 +47,13 @@ impl Budget {
     }
 
     fn with(limit: Limit) -> Arc<Self> {
-        Arc::new(Self { limit, used: 0.into(), pages_skipped: 0.into(), bodies_skipped: 0.into() })
+        Arc::new(Self {
+            limit,
+            used: 0.into(),
+            is_overdrawn: false.into(),
+            pages_skipped: 0.into(),
+            bodies_skipped: 0.into(),
+        })
     }
 
     /// A lower limit takes nothing back: new reservations fail until enough old ones have ended.
@@ -94,9 +103,15 @@ impl Budget {
         self.used.load(Relaxed)
     }
 
+    /// Whether seven eighths of the budget would still be free if `bytes` more were reserved.
+    pub(crate) fn has_plenty_for(&self, bytes: usize) -> bool {
+        self.used().saturating_add(bytes) <= self.limit() / 8
+    }
+
     /// Reserves `bytes`. Returns `None` if that many are not free.
     pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
-        let mut reservation = Reservation { budget: Arc::clone(self), bytes: 0 };
+        let mut reservation =
+            Reservation { budget: Arc::clone(self), bytes: 0, has_overdraft: false };
         reservation.resize(bytes).then_some(reservation)
     }
 
@@ -132,6 +147,20 @@ impl Reservation {
         true
     }
 
+    /// Like [`resize`](Self::resize), but one reservation at a time may go past the limit. So when
+    /// several need more before they can finish, one of them always can, and then frees its share.
+    pub(crate) fn overdraw(&mut self, bytes: usize) -> bool {
+        if self.resize(bytes) {
+            return true;
+        }
+        self.has_overdraft = self.has_overdraft || !self.budget.is_overdrawn.swap(true, Relaxed);
+        if self.has_overdraft {
+            let more = bytes - std::mem::replace(&mut self.bytes, bytes);
+            self.budget.with_wholes().for_each(|budget| _ = budget.used.fetch_add(more, Relaxed));
+        }
+        self.has_overdraft
+    }
+
     pub(crate) fn budget(&self) -> &Budget {
         &self.budget
     }
@@ -140,6 +169,9 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.resize(0);
+        if self.has_overdraft {
+            self.budget.is_overdrawn.store(false, Relaxed);
+        }
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 
 use super::inspect::{Changes, Inspection};
-use crate::engine::markup::coding::{CodingError, Recoder};
+use crate::engine::budget::Reservation;
+use crate::engine::markup::coding::{CodingError, Footprint, Recoder};
 
 /// The memory reserved for a rewriter before it starts. It needs more only while it reads a single
 /// tag, script or feed entry of about this size.
@@ -19,32 +20,54 @@ pub(super) struct Editor {
     pub(super) check: Option<Inspection>,
     /// The recoder starts again at the first byte. The check has seen this many of them already.
     already_read: usize,
-    /// The most that the codecs will hold, plus the rewriter's usual share.
-    reserved: usize,
+    /// The memory that is reserved for the encoder and the rewriter.
+    for_output: usize,
+    /// The memory that is reserved for the decoder, however little it uses.
+    for_decoder: usize,
 }
 
 impl Editor {
-    /// Returns `None` if `reserve` refuses the memory that the codecs and the rewriter need.
+    /// Grows `reservation` to what the edit needs, plus `besides`. Returns `None` if there is no room.
+    ///
+    /// While memory is plentiful, it reserves enough for a page of any length. Otherwise it takes a
+    /// small encoder, and reserves the decoder's window only as the page fills it.
     pub(super) fn start(
         mut check: Inspection,
         Changes { edits, rewriter }: Changes,
-        reserve: impl FnOnce(usize) -> bool,
+        reservation: &mut Reservation,
+        besides: usize,
     ) -> Option<Self> {
-        // An edit cannot be taken back once its start has gone out, so all it may need is reserved now.
-        let reserved = check.stop_decoding()
-            + Recoder::memory(check.coding, rewriter.is_some())
-            + rewriter.as_ref().map_or(0, |_| REWRITER);
-        if !reserve(reserved + check.memory()) {
+        let (decoder_now, decoder_at_most) = check.stop_decoding();
+        let for_output = |footprint| {
+            Recoder::memory(check.coding, rewriter.is_some(), footprint)
+                + rewriter.as_ref().map_or(0, |_| REWRITER)
+        };
+        let (footprint, for_decoder) = match reservation
+            .budget()
+            .has_plenty_for(decoder_at_most + for_output(Footprint::Usual))
+        {
+            true => (Footprint::Usual, decoder_at_most),
+            false => (Footprint::Small, decoder_now),
+        };
+        let for_output = for_output(footprint);
+        if !reservation.resize(besides + check.memory() + for_output + for_decoder) {
             return None;
         }
-        let recoder = Recoder::new(check.coding, edits, rewriter).ok()?;
-        let already_read = check.position;
-        Some(Self { recoder, input: VecDeque::new(), check: Some(check), already_read, reserved })
+        Some(Self {
+            recoder: Recoder::new(check.coding, edits, rewriter, footprint).ok()?,
+            input: VecDeque::new(),
+            already_read: check.position,
+            check: Some(check),
+            for_output,
+            for_decoder,
+        })
     }
 
     /// About how many bytes it needs, apart from its check.
     pub(super) fn memory(&self) -> usize {
-        self.reserved + self.recoder.filter_memory().saturating_sub(REWRITER)
+        self.for_output
+            + self.for_decoder.max(self.recoder.decoder_memory())
+            + self.recoder.filter_memory().saturating_sub(REWRITER)
     }
 
     /// Recodes input until it is used up or `most` bytes have been decoded, and returns how many were.

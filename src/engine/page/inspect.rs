@@ -124,10 +124,10 @@ impl<I: Inspect + ?Sized> Reading<I> {
     }
 
     /// Drops the decoder, since the caller will now give the inspector decoded bytes. Returns the
-    /// most memory that a decoder of this body will hold.
-    pub(super) fn stop_decoding(&mut self) -> usize {
+    /// memory that a decoder of this body needs so far, and the most that it can come to need.
+    pub(super) fn stop_decoding(&mut self) -> (usize, usize) {
         self.buffer = Vec::new();
-        self.decoder.take().map_or(0, |decoder| decoder.most_memory())
+        self.decoder.take().map_or((0, 0), |decoder| (decoder.memory(), decoder.most_memory()))
     }
 
     pub(super) fn fail(&mut self, error: CodingError) {

@@ -23,6 +23,8 @@ pub(crate) enum Next {
     Data(Bytes),
     /// There is more to do with the input at hand: let other tasks run, and ask again.
     Busy,
+    /// An edit needs more memory than is free: ask again after a pause.
+    Starved,
     /// Everything pushed so far has come out.
     Drained,
 }
@@ -171,12 +173,25 @@ impl Pipeline {
         self.reservation.resize(self.memory());
     }
 
+    /// Gives up an edit that has waited too long for memory. The response must then be aborted: its
+    /// headers have promised an edited page, and caches would keep half an edit under that ETag.
+    pub(crate) fn starve(&mut self) -> CodingError {
+        self.reservation.budget().skip_page();
+        self.abort();
+        CodingError::OutOfMemory
+    }
+
     /// The next thing to send. An error means that the response must be aborted.
     pub(crate) fn next(&mut self) -> Result<Next, CodingError> {
         if self.worked < TURN {
             self.watch();
         }
         if self.worked < TURN && self.output.is_empty() {
+            // An edit cannot be taken back once its start has gone out, so it waits for memory.
+            if matches!(self.state, State::Editing(_)) && !self.reservation.overdraw(self.memory())
+            {
+                return Ok(Next::Starved);
+            }
             self.edit().inspect_err(|_| self.abort())?;
         }
         let is_behind = matches!(self.state, State::Watching { unread: Some(_), .. });
@@ -249,8 +264,8 @@ impl Pipeline {
             return State::Watching { check, unread };
         }
         let growth = growth(&changes.edits);
-        let reserve = |bytes| self.reservation.resize(GRANULE + self.copied + bytes);
-        let Some(editor) = Editor::start(check, changes, reserve) else {
+        let besides = GRANULE + self.copied;
+        let Some(editor) = Editor::start(check, changes, &mut self.reservation, besides) else {
             self.reservation.budget().skip_page();
             return State::Passing;
         };
@@ -291,12 +306,6 @@ impl Pipeline {
             }
         }
         self.settle_accounts();
-        // The headers have promised the page as rewritten in full, and caches would keep half a
-        // rewrite under that ETag.
-        if matches!(self.state, State::Editing(_)) && !self.reservation.resize(self.memory()) {
-            self.reservation.budget().skip_page();
-            return Err(CodingError::OutOfMemory);
-        }
         Ok(())
     }
 

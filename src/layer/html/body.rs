@@ -2,16 +2,20 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 
-use super::settings::Settings;
+use super::settings::{Settings, Sleep};
 use crate::engine::page::{Next, Pipeline, strip_digests};
 
 /// How many chunks in a row may yield no output before the task yields to others.
 const MAX_SILENT_CHUNKS: usize = 64;
+/// An edit that lacks memory asks for it this often, and gives up after 30 seconds in all.
+const MEMORY_PAUSE: Duration = Duration::from_millis(20);
+const MAX_MEMORY_PAUSES: u32 = 1500;
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 type Polled = Option<Result<Frame<Bytes>, BoxError>>;
@@ -112,9 +116,12 @@ pub(super) struct Piped<B> {
     /// The trailers or the error that the inner body ended with, to follow all the data.
     last: Polled,
     pub(super) pipeline: Pipeline,
-    /// `None` for a private request.
-    reports_to: Option<Arc<Settings>>,
-    yield_now: fn(&mut Context<'_>),
+    settings: Arc<Settings>,
+    /// False for a private request.
+    is_recorded: bool,
+    /// The wait for memory that is under way, and how many there have been.
+    pause: Option<Sleep>,
+    pauses: u32,
 }
 
 impl<B> Piped<B>
@@ -125,24 +132,26 @@ where
     pub(super) fn new(
         inner: B,
         pipeline: Pipeline,
-        reports_to: Option<Arc<Settings>>,
-        yield_now: fn(&mut Context<'_>),
+        settings: Arc<Settings>,
+        is_recorded: bool,
     ) -> Box<Self> {
         let mut this = Box::new(Self {
             inner: Box::pin(inner),
             inner_ended: false,
             last: None,
             pipeline,
-            reports_to,
-            yield_now,
+            settings,
+            is_recorded,
+            pause: None,
+            pauses: 0,
         });
         this.notice_end();
         this
     }
 
     pub(super) fn deliver_report(&mut self) {
-        if let (Some(report), Some(settings)) = (self.pipeline.take_report(), &self.reports_to) {
-            settings.sink.record(&report);
+        if let Some(report) = self.pipeline.take_report().filter(|_| self.is_recorded) {
+            self.settings.sink.record(&report);
         }
     }
 
@@ -156,9 +165,20 @@ where
 
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Polled> {
         for _ in 0..MAX_SILENT_CHUNKS {
+            if let Some(pause) = &mut self.pause {
+                ready!(pause.as_mut().poll(cx));
+                self.pause = None;
+            }
             match self.pipeline.next()? {
                 Next::Data(data) => return Poll::Ready(Some(Ok(Frame::data(data)))),
                 Next::Busy => break,
+                Next::Starved if self.pauses == MAX_MEMORY_PAUSES => {
+                    return Poll::Ready(Some(Err(self.pipeline.starve().into())));
+                }
+                Next::Starved => {
+                    self.pause = Some((self.settings.timer)(MEMORY_PAUSE));
+                    self.pauses += 1;
+                }
                 Next::Drained if self.inner_ended => return Poll::Ready(self.last.take()),
                 Next::Drained => {
                     if self.poll_inner(cx).is_pending() && !self.pipeline.flush()? {
@@ -167,7 +187,7 @@ where
                 }
             }
         }
-        (self.yield_now)(cx);
+        (self.settings.yield_now)(cx);
         Poll::Pending
     }
 

@@ -72,10 +72,9 @@ where
                     let body = if is_bodiless { HtmlBody::empty() } else { HtmlBody::plain(body) };
                     return Poll::Ready(Ok(Response::from_parts(head, body)));
                 };
-                let reports_to = page.is_recorded.then(|| Arc::clone(settings));
                 Held {
                     head,
-                    body: Piped::new(body, pipeline, reports_to, settings.yield_now),
+                    body: Piped::new(body, pipeline, Arc::clone(settings), page.is_recorded),
                     deadline: None,
                 }
             }

@@ -7,7 +7,7 @@ use brotli::{
     Allocator, BrotliDecompressStream, BrotliResult, BrotliState, CompressorWriter, SliceWrapper,
 };
 
-use super::codec::{CodingError, Decoder, Encoder};
+use super::codec::{CodingError, Decoder, Encoder, Footprint};
 
 /// What encoders use unless told otherwise.
 const USUAL_WINDOW: usize = 4 << 20;
@@ -16,7 +16,6 @@ const LARGEST_WINDOW: usize = 16 << 20;
 const SLACK: usize = 4096;
 /// About what the decoder needs for its Huffman codes.
 const TABLES: usize = 64 << 10;
-const QUALITY: u32 = 4;
 const WINDOW_BITS: u32 = 18;
 
 /// Refuses large buffers, which the decoder reports as an error.
@@ -92,8 +91,10 @@ impl Decoder for Brotli {
     }
 }
 
-pub(super) fn encoder() -> Box<dyn Encoder> {
-    Box::new(CompressorWriter::new(Vec::new(), 8 << 10, QUALITY, WINDOW_BITS))
+pub(super) fn encoder(footprint: Footprint) -> Box<dyn Encoder> {
+    // Quality 1 compresses each write by itself, and so keeps no window.
+    let quality = if footprint == Footprint::Usual { 4 } else { 1 };
+    Box::new(CompressorWriter::new(Vec::new(), 8 << 10, quality, WINDOW_BITS))
 }
 
 impl Encoder for CompressorWriter<Vec<u8>> {

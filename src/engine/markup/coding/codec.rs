@@ -14,7 +14,7 @@ pub(crate) enum CodingError {
     TooLong(usize),
     #[error("the page could not be compressed again")]
     Encoder,
-    #[error("limits.memory ran out in the middle of rewriting the page")]
+    #[error("limits.memory ran out in the middle of editing the page")]
     OutOfMemory,
 }
 
@@ -59,6 +59,14 @@ impl Decoder for Identity {
     fn memory(&self) -> usize {
         0
     }
+}
+
+/// How much memory a compressor may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Footprint {
+    Usual,
+    /// For when memory is short. It finds only nearby matches, so its output is larger.
+    Small,
 }
 
 /// A compressor that writes to a vector.

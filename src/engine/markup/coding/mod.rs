@@ -17,7 +17,7 @@ pub(crate) mod tests;
 #[cfg(feature = "zstd")]
 mod zstd;
 
-pub(crate) use codec::{CodingError, Decoder, Filter};
+pub(crate) use codec::{CodingError, Decoder, Filter, Footprint};
 pub(crate) use decoder::{Extent, decode_all};
 pub(crate) use negotiate::{ACCEPTED, Coding, narrow};
 pub(crate) use recoder::Recoder;

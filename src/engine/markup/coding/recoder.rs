@@ -5,7 +5,7 @@ use std::io;
 
 use bytes::{Buf, Bytes};
 
-use super::codec::{CodingError, Decoder, Encoder, Filter};
+use super::codec::{CodingError, Decoder, Encoder, Filter, Footprint};
 use super::decoder::Extent;
 use super::negotiate::Coding;
 use crate::engine::markup::splice::{Edit, Piece, Splice};
@@ -40,6 +40,7 @@ impl Recoder {
         coding: Coding,
         edits: Vec<Edit>,
         filter: Option<Box<dyn Filter>>,
+        footprint: Footprint,
     ) -> Result<Self, CodingError> {
         let engine = match coding {
             Coding::Identity if filter.is_none() => Engine::Plain(Splice::new(edits)),
@@ -55,7 +56,7 @@ impl Recoder {
                 decoder: (coding != Coding::Identity).then(|| coding.decoder(Extent::Whole)),
                 splice: Splice::new(edits),
                 filter,
-                encoder: encoder(coding)?,
+                encoder: encoder(coding, footprint)?,
                 buffer: Vec::new(),
             },
         };
@@ -64,19 +65,31 @@ impl Recoder {
 
     /// About the most that a recoder will hold besides its decoder and its filter: the encoder's
     /// state, and the buffers of one turn.
-    pub(crate) fn memory(coding: Coding, is_filtered: bool) -> usize {
-        let state = match coding {
-            Coding::Identity => 0,
+    pub(crate) fn memory(coding: Coding, is_filtered: bool, footprint: Footprint) -> usize {
+        let state = match (coding, footprint) {
+            (Coding::Identity, _) => 0,
             #[cfg(feature = "gzip")]
-            Coding::Gzip | Coding::Deflate if is_filtered => 400 << 10,
+            (Coding::Gzip | Coding::Deflate, _) if is_filtered => 400 << 10,
             #[cfg(feature = "gzip")]
-            Coding::Gzip | Coding::Deflate => 96 << 10,
+            (Coding::Gzip | Coding::Deflate, _) => 96 << 10,
             #[cfg(feature = "br")]
-            Coding::Brotli => 2 << 20,
+            (Coding::Brotli, Footprint::Usual) => 2 << 20,
+            #[cfg(feature = "br")]
+            (Coding::Brotli, Footprint::Small) => 256 << 10,
             #[cfg(feature = "zstd")]
-            Coding::Zstd => 3 << 19,
+            (Coding::Zstd, Footprint::Usual) => 3 << 19,
+            #[cfg(feature = "zstd")]
+            (Coding::Zstd, Footprint::Small) => 224 << 10,
         };
         state + if is_filtered { 192 << 10 } else { 0 }
+    }
+
+    /// What its decoder holds now, if that can grow.
+    pub(crate) fn decoder_memory(&self) -> usize {
+        match &self.engine {
+            Engine::Encoding { decoder: Some(decoder), .. } => decoder.memory(),
+            _ => 0,
+        }
     }
 
     pub(crate) fn filter_memory(&self) -> usize {
@@ -184,7 +197,8 @@ impl Recoder {
     }
 }
 
-fn encoder(coding: Coding) -> io::Result<Box<dyn Encoder>> {
+#[cfg_attr(not(any(feature = "br", feature = "zstd")), allow(unused_variables))]
+fn encoder(coding: Coding, footprint: Footprint) -> io::Result<Box<dyn Encoder>> {
     Ok(match coding {
         Coding::Identity => Box::new(Vec::new()),
         #[cfg(feature = "gzip")]
@@ -192,9 +206,9 @@ fn encoder(coding: Coding) -> io::Result<Box<dyn Encoder>> {
         #[cfg(feature = "gzip")]
         Coding::Deflate => super::deflate::zlib_encoder(),
         #[cfg(feature = "br")]
-        Coding::Brotli => super::br::encoder(),
+        Coding::Brotli => super::br::encoder(footprint),
         #[cfg(feature = "zstd")]
-        Coding::Zstd => super::zstd::encoder()?,
+        Coding::Zstd => super::zstd::encoder(footprint)?,
     })
 }
 

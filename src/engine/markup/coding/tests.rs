@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::Coding::{Brotli, Deflate, Gzip, Identity, Zstd};
-use super::{Coding, CodingError, Decoder, Extent, Recoder, decode_all, narrow};
+use super::{Coding, CodingError, Decoder, Extent, Footprint, Recoder, decode_all, narrow};
 use crate::engine::markup::html::tests::documents::{chunk_sizes, chunks, seeded};
 use crate::engine::markup::splice::{Edit, Splice};
 
@@ -112,7 +112,10 @@ fn recode(
     sizes: &[usize],
     flushes: bool,
 ) -> Result<Vec<u8>, CodingError> {
-    let (mut recoder, mut out) = (Recoder::new(coding, edits.to_vec(), None)?, VecDeque::new());
+    // Either encoder must do, so the input picks one.
+    let footprint = [Footprint::Usual, Footprint::Small][encoded.len() % 2];
+    let (mut recoder, mut out) =
+        (Recoder::new(coding, edits.to_vec(), None, footprint)?, VecDeque::new());
     for chunk in chunks(encoded, sizes) {
         let mut chunk = Bytes::copy_from_slice(chunk);
         while recoder.step(&mut chunk, |_| {}, &mut out)? > 0 {}

@@ -5,23 +5,25 @@ use std::io;
 use ::zstd::stream::write;
 use ::zstd::zstd_safe::{CParameter, DCtx, DParameter, InBuffer, OutBuffer, get_error_name};
 
-use super::codec::{CodingError, Decoder, Encoder};
+use super::codec::{CodingError, Decoder, Encoder, Footprint};
 
 /// The 8 MiB that RFC 9659 allows in HTTP. Only as much of it as is decoded takes memory.
 const LARGEST_WINDOW_BITS: u32 = 23;
-const LEVEL: i32 = 3;
-const WINDOW_BITS: u32 = 18;
+/// The decoder's tables, and the block that it decodes ahead of its output.
+const OVERHEAD: usize = 224 << 10;
 
 struct Zstd {
     state: DCtx<'static>,
     is_whole: bool,
+    /// How many bytes it has read and written in all.
+    handled: usize,
 }
 
 pub(super) fn decoder() -> Box<dyn Decoder> {
     let mut state = DCtx::create();
     // The library refuses only a value out of its range, which this is not.
     let _ = state.set_parameter(DParameter::WindowLogMax(LARGEST_WINDOW_BITS));
-    Box::new(Zstd { state, is_whole: false })
+    Box::new(Zstd { state, is_whole: false, handled: 0 })
 }
 
 impl Decoder for Zstd {
@@ -29,8 +31,12 @@ impl Decoder for Zstd {
         self.is_whole
     }
 
-    /// The whole window is allocated as soon as a frame's header has been read.
+    /// The whole window is allocated at once, but the system provides only the part that is written to.
     fn memory(&self) -> usize {
+        self.most_memory().min(OVERHEAD.saturating_add(self.handled))
+    }
+
+    fn most_memory(&self) -> usize {
         self.state.sizeof()
     }
 
@@ -47,6 +53,7 @@ impl Decoder for Zstd {
                 return Ok(0);
             }
             *input = input.get(read..).unwrap_or_default();
+            self.handled = self.handled.saturating_add(read + written);
             self.is_whole = remaining == 0;
             if written > 0 || input.is_empty() {
                 return Ok(written);
@@ -55,9 +62,10 @@ impl Decoder for Zstd {
     }
 }
 
-pub(super) fn encoder() -> io::Result<Box<dyn Encoder>> {
-    let mut encoder = write::Encoder::new(Vec::new(), LEVEL)?;
-    encoder.set_parameter(CParameter::WindowLog(WINDOW_BITS))?;
+pub(super) fn encoder(footprint: Footprint) -> io::Result<Box<dyn Encoder>> {
+    let (level, window_bits) = if footprint == Footprint::Usual { (3, 18) } else { (1, 14) };
+    let mut encoder = write::Encoder::new(Vec::new(), level)?;
+    encoder.set_parameter(CParameter::WindowLog(window_bits))?;
     Ok(Box::new(encoder))
 }
 
