@@ -10,6 +10,8 @@ namespace Canonry;
  * "added" and "altered" (scope, piece): a callback put this tag or text into some markup.
  * "url" (before, after, hook): a filter changed a URL that a canonical may be made of.
  * "noindex", "canonical" and "hreflang": a callback set that by a filter or a header.
+ * "status" (code): a callback or a fatal error gave the response this error status.
+ * "robots" (line): a filter added this line to robots.txt.
  * "buffer": a callback left an output buffer open, and so may change anything in the page.
  * A kind that ends in "?" is a guess.
  */
@@ -26,6 +28,7 @@ final class Journal
         . '|(^|^_get_)(post|page|post_type(_archive)?|attachment|term|category|tag|author|pagenum)_link$/';
     private const HEADERS = ['noindex' => '/^X-Robots-Tag:.*(noindex|none|unavailable_after)/i',
         'canonical' => '/^Link:.*canonical/i'];
+    private const FATAL = E_ERROR | E_PARSE | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
     private const MAX_NOTES = 20000;
     private const MAX_PIECE = 300;
 
@@ -54,6 +57,57 @@ final class Journal
     {
         if (count($this->notes) < self::MAX_NOTES) {
             $this->notes[serialize([$kind, $place, $data])] ??= [$kind, $place, $data];
+        }
+    }
+
+    /** The status that the response has so far. A query that is marked as not found counts as a 404. */
+    public static function status(): int
+    {
+        return max((int) http_response_code(), empty($GLOBALS['wp_query']->is_404) ? 0 : 404);
+    }
+
+    /** Notes a callback that has changed the status from `$before` to an error. */
+    public function answered(callable $callback, int $before): void
+    {
+        if (self::status() !== $before) {
+            $this->failed(Places::of($callback), self::status());
+        }
+    }
+
+    /**
+     * Notes who ended the request early, by an exit or a fatal error.
+     *
+     * @param list<array{callable, int}> $running The callbacks that never returned, outermost first.
+     */
+    public function ended(array $running): void
+    {
+        $error = error_get_last();
+        $isFatal = $error !== null && ($error['type'] & self::FATAL) !== 0;
+        if ($isFatal) {
+            // Memory and time run out wherever the request happens to be.
+            $isChance = preg_match('/^(Allowed memory|Out of memory|Maximum execution)/', $error['message']);
+            $this->failed([$error['file'], $error['line']], 500, $isChance ? '?' : '');
+        }
+        foreach (array_reverse($running) as [$callback, $before]) {
+            if ($isFatal) {
+                // If the error is in WordPress's own code, the caller probably gave it bad arguments.
+                $this->failed(Places::of($callback), 500, '?');
+            } else {
+                $this->answered($callback, $before);
+            }
+        }
+    }
+
+    /**
+     * Of nested callbacks the innermost is noted first, and counts. WordPress itself is never blamed,
+     * since its 404 usually means only that the page was deleted.
+     *
+     * @param array{string, int} $place
+     */
+    private function failed(array $place, int $status, string $doubt = ''): void
+    {
+        if ($status >= 400 && !Places::isCore($place[0])) {
+            $this->notes["status $status"] ??= ["status$doubt", $place, [(string) $status]];
         }
     }
 
@@ -86,6 +140,13 @@ final class Journal
             $this->visibility($hook, $callback, $before, $after);
         } elseif (preg_match(self::ROBOTS_NAME, $hook)) {
             $this->robots($hook, $callback, $before, $after);
+        } elseif ($hook === 'status_header' && is_string($before) && is_string($after)) {
+            [$old, $new] = [(int) strstr($before, ' '), (int) strstr($after, ' ')];
+            $old === $new || $this->failed(Places::of($callback), $new);
+        } elseif ($hook === 'robots_txt' && is_string($before) && is_string($after)) {
+            foreach (array_diff(explode("\n", $after), explode("\n", $before)) as $line) {
+                $this->note('robots', Places::of($callback), $line);
+            }
         } elseif (strpos($hook, 'hreflang') !== false) {
             $this->note('hreflang?', Places::of($callback));
         } elseif (is_string($after) && preg_match(self::URL_NAME, $hook)) {

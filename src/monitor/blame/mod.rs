@@ -9,6 +9,7 @@ mod address;
 mod author;
 mod marks;
 mod plugin;
+mod robots;
 mod tracer;
 mod verdict;
 

@@ -48,9 +48,14 @@ final class Places
         if (headers_sent($file, $line)) {
             return [$file, $line];
         }
-        $buffered = array_sum(array_column(ob_get_status(true), 'buffer_used'));
         $outsideTags = '/\A(?!<\?php)|\?>\r?\n?+(?!.*<\?)./s';
-        return [$buffered > 0 ? self::search($outsideTags)[0] : '', 0];
+        return [self::buffered() > 0 ? self::search($outsideTags)[0] : '', 0];
+    }
+
+    /** How many bytes of output wait in buffers. */
+    public static function buffered(): int
+    {
+        return (int) array_sum(array_column(ob_get_status(true), 'buffer_used'));
     }
 
     /**

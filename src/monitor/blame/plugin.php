@@ -39,6 +39,8 @@ final class Trace
     private int $depthAfterLoading = 0;
     /** @var array<string, bool> By hook and callback. */
     private array $isWatched = [];
+    /** @var list<array{callable, int}> The callbacks that are running, each with the status before it. */
+    private array $running = [];
 
     public static function startIfAsked(): void
     {
@@ -59,7 +61,10 @@ final class Trace
     {
         $this->hideRequest();
         $this->forbidCaching();
-        echo $this->mark('before', Places::earlyPrinter());
+        // Needless output could send the headers, and then no plugin could set a status.
+        if (headers_sent() || Places::buffered() > 0) {
+            echo $this->mark('before', Places::earlyPrinter());
+        }
         $this->buffer();
         $this->depthAfterLoading = ob_get_level();
         // The site's address as it is set, before any plugin filters it.
@@ -163,7 +168,11 @@ final class Trace
             echo $this->mark('begin', Places::of($callback));
         }
         [$headers, $depth, $length] = [headers_list(), ob_get_level(), (int) ob_get_length()];
+        $level = count($this->running);
+        $this->running[] = [$callback, Journal::status()];
         $value = call_user_func_array($callback, array_slice($arguments, 0, $accepted));
+        // A callback that threw an exception, which this one caught, is still on the list.
+        $this->journal->answered(...array_splice($this->running, $level)[0]);
 
         // What goes into another plugin's buffer gets no "echo" marks, but can be read from there.
         $isCaptured = ob_get_level() === $depth && ob_get_length() > $length;
@@ -185,6 +194,7 @@ final class Trace
 
     private function printJournal(): void
     {
+        $this->journal->ended($this->running);
         $marks = array_map(fn (array $note) => $this->mark($note[0], $note[1], ...$note[2]), $this->journal->notes());
         echo implode($marks);
     }

@@ -96,17 +96,27 @@ impl Tracer {
         incident: Incident,
         token: &str,
     ) -> Result<Option<Blame>, BoxError> {
-        let rule =
-            RuleId::from_name(&incident.rule).filter(|&rule| Question::about(rule).is_some());
-        let url =
-            incident.examples.iter().find(|url| harmless_request(site.policy(), url).is_some());
-        let Some((rule, url)) = rule.zip(url) else { return Ok(None) };
+        let Some(rule) = RuleId::from_name(&incident.rule) else { return Ok(None) };
+        let question = Question::about(rule, incident.culprit.as_deref());
+        let urls = match question {
+            Some(Question::RobotsLine) => &[format!("{}/robots.txt", site.policy().origin())][..],
+            _ => &incident.examples,
+        };
+        let url = urls.iter().find(|url| harmless_request(site.policy(), url).is_some());
+        let Some((question, url)) = question.zip(url) else { return Ok(None) };
         self.asked.push_back(Instant::now());
-        let fetched = timeout(TIME_LIMIT, fetch(site, url, token)).await;
-        let copy = (fetched.unwrap_or_else(|late| Err(late.into())))
-            .inspect_err(|cause| tracing::warn!(%url, %cause, "cannot trace a page"))?;
+        let fetched = timeout(TIME_LIMIT, fetch(site, url, token, question)).await;
+        let copy = match fetched.unwrap_or_else(|late| Err(late.into())) {
+            // Here a failing origin is the incident itself, so its alert must not wait for more tries.
+            Err(_) if question == Question::Status => return Ok(None),
+            fetched => {
+                fetched.inspect_err(|cause| tracing::warn!(%url, %cause, "cannot trace a page"))?
+            }
+        };
         if !copy.traced.is_marked() {
-            if !std::mem::replace(&mut self.has_warned, true) {
+            // An error page or a robots.txt may come from the web server, without WordPress.
+            let expects_marks = !matches!(question, Question::Status | Question::RobotsLine);
+            if expects_marks && !std::mem::replace(&mut self.has_warned, true) {
                 tracing::warn!(%url, "a traced page has no marks; is the plugin from `canonry generate wordpress-plugin` installed, with this token?");
             }
             return Ok(None);
@@ -127,7 +137,12 @@ impl Tracer {
 }
 
 /// Asks the origin itself, so that the copy is neither redirected, edited nor recorded.
-async fn fetch(site: &SiteService, url: &str, token: &str) -> Result<TracedCopy, BoxError> {
+async fn fetch(
+    site: &SiteService,
+    url: &str,
+    token: &str,
+    question: Question,
+) -> Result<TracedCopy, BoxError> {
     let (mut head, ()) =
         harmless_request(site.policy(), url).ok_or("it is not safe to ask for")?.into_parts();
     let id = format!("{:016x}", RandomState::new().hash_one(url));
@@ -135,9 +150,14 @@ async fn fetch(site: &SiteService, url: &str, token: &str) -> Result<TracedCopy,
     head.uri = format!("{}{joint}{PARAMETER}={id}", head.uri).parse()?;
     head.headers.insert(HEADER, HeaderValue::from_bytes(token.as_bytes())?);
     let (head, body) = site.ask_origin(head).await?.into_parts();
-    if head.status != StatusCode::OK {
+    if head.status != StatusCode::OK && question != Question::Status {
         return Err(Refused(head.status).into());
     }
     let body = Limited::new(body, MAX_PAGE_BYTES).collect().await?.to_bytes();
-    Ok(TracedCopy { url: url.parse()?, headers: head.headers, traced: Traced::parse(&body, &id) })
+    Ok(TracedCopy {
+        url: url.parse()?,
+        status: head.status,
+        headers: head.headers,
+        traced: Traced::parse(&body, &id),
+    })
 }

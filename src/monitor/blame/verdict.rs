@@ -10,6 +10,7 @@ use crate::engine::finding::{Blame, BlameKind, RuleId};
 use crate::engine::markup::html::{Kind, canonical_tag};
 use crate::engine::page::{Audit, Audited};
 use crate::engine::policy::Policy;
+use crate::engine::rules::ROBOTS_TXT;
 use crate::engine::url::key;
 
 /// What the plugin can tell of a rule's findings.
@@ -21,7 +22,13 @@ pub(super) enum Question {
     ExtraCanonical,
     /// Who printed, or changed, the canonical?
     Canonical,
+    /// Who made the canonical name another URL than the page's own?
+    Elsewhere,
     Noindex,
+    /// Who made the page answer 404, 410 or 5xx?
+    Status,
+    /// Who put the line into robots.txt?
+    RobotsLine,
     /// Who printed the tag that the finding points at?
     Tag,
     /// Who printed before the XML?
@@ -29,8 +36,13 @@ pub(super) enum Question {
 }
 
 impl Question {
-    pub(super) fn about(rule: RuleId) -> Option<Self> {
+    pub(super) fn about(rule: RuleId, culprit: Option<&str>) -> Option<Self> {
         Some(match rule {
+            RuleId::SITE_NOINDEX if culprit == Some(ROBOTS_TXT) => Self::RobotsLine,
+            _ if rule.name() == "ROBOTS-BLOCKED" => Self::RobotsLine,
+            _ if matches!(rule.name(), "PAGE-LOST" | "PAGE-ERROR") => Self::Status,
+            _ if rule.name() == "CANONICAL-CHANGED" => Self::Elsewhere,
+            RuleId::CANONICAL_OTHER_PAGE => Self::Elsewhere,
             RuleId::META_OUTSIDE_HEAD | RuleId::HEAD_CLOSED_EARLY => Self::Stray,
             RuleId::CANONICAL_CONFLICT | RuleId::CANONICAL_DUPLICATE => Self::ExtraCanonical,
             RuleId::CANONICAL_INVALID
@@ -51,6 +63,7 @@ impl Question {
 /// The response to a traced request for `url`.
 pub(super) struct TracedCopy {
     pub(super) url: Url,
+    pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
     pub(super) traced: Traced,
 }
@@ -64,9 +77,14 @@ impl TracedCopy {
         culprit: Option<&str>,
         policy: &Policy,
     ) -> Option<Blame> {
-        let (traced, question) = (&self.traced, Question::about(rule)?);
-        if question == Question::Preamble {
-            return traced.author(0).filter(|_| !traced.page.starts_with(b"<?xml"));
+        let (traced, question) = (&self.traced, Question::about(rule, culprit)?);
+        match question {
+            Question::Preamble => {
+                return traced.author(0).filter(|_| !traced.page.starts_with(b"<?xml"));
+            }
+            Question::Status => return self.failure(rule),
+            Question::RobotsLine => return traced.robots_line(culprit?),
+            _ => {}
         }
         let audit = Audit::response(&self.url, StatusCode::OK, &self.headers, Some(policy))?;
         let mut audit = audit.at(UNIX_EPOCH.elapsed().ok());
@@ -74,6 +92,9 @@ impl TracedCopy {
         let page = audit.finish();
         let has_fault = match question {
             Question::Noindex => page.report.noindex,
+            Question::Elsewhere => {
+                page.canonical.as_ref().is_some_and(|it| self.is_elsewhere(&page, it.as_str()))
+            }
             _ => page.report.findings.iter().any(|it| it.rule == rule && it.culprit() == culprit),
         };
         let place = page.places.iter().find(|it| it.rule == rule).map(|it| it.offset);
@@ -86,7 +107,13 @@ impl TracedCopy {
                 self.canonical(&page, place, |href| self.breaks(rule, href, policy))
             }
             Question::Noindex => self.noindex(&page),
-            Question::Tag | Question::Preamble => self.tag(&page, rule, place?),
+            Question::Elsewhere => {
+                let tag = page.metadata.iter().find(|it| it.kind == Kind::Canonical && it.in_head);
+                self.canonical(&page, tag.map(|it| it.offset), |href| {
+                    self.is_elsewhere(&page, href)
+                })
+            }
+            _ => self.tag(&page, rule, place?),
         };
         blame.filter(|_| has_fault)
     }
@@ -122,9 +149,7 @@ impl TracedCopy {
     /// Of several canonicals, blames the one that does not name the page. If they all do, it blames
     /// the last that WordPress itself did not print.
     fn extra_canonical(&self, page: &Audited) -> Option<Blame> {
-        let is_wrong = |href: &str| {
-            !self.url.join(href).is_ok_and(|url| key(url.as_str()) == key(page.report.page()))
-        };
+        let is_wrong = |href: &str| self.is_elsewhere(page, href);
         let tags = Vec::from_iter(page.metadata.iter().filter(|it| it.kind == Kind::Canonical));
         if tags.len() < 2 && tags.iter().all(|tag| !is_wrong(&tag.value)) {
             return self.traced.named("canonical");
@@ -133,6 +158,20 @@ impl TracedCopy {
             Some((is_wrong(&tag.value), self.canonical(page, Some(tag.offset), is_wrong)?))
         });
         suspects.max_by_key(|(is_wrong, it)| (*is_wrong, it.kind != BlameKind::Core)).map(|it| it.1)
+    }
+
+    fn is_elsewhere(&self, page: &Audited, href: &str) -> bool {
+        !self.url.join(href).is_ok_and(|url| key(url.as_str()) == key(page.report.page()))
+    }
+
+    /// Whoever gave this copy its status, if that is the kind of failure that `rule` is about.
+    fn failure(&self, rule: RuleId) -> Option<Blame> {
+        let has_fault = match rule.name() {
+            "PAGE-ERROR" => self.status.is_server_error(),
+            _ => matches!(self.status, StatusCode::NOT_FOUND | StatusCode::GONE),
+        };
+        let mark = self.traced.marks_of("status").rfind(|it| it.text(0) == self.status.as_str());
+        mark.filter(|_| has_fault)?.blame.clone()
     }
 
     fn noindex(&self, page: &Audited) -> Option<Blame> {
@@ -183,7 +222,12 @@ mod tests {
         );
         let headers =
             HeaderMap::from_iter([(http::header::CONTENT_TYPE, "text/html".parse().unwrap())]);
-        let copy = TracedCopy { url: "https://a.test/p/".parse().unwrap(), headers, traced };
+        let copy = TracedCopy {
+            url: "https://a.test/p/".parse().unwrap(),
+            status: StatusCode::OK,
+            headers,
+            traced,
+        };
         let policy = Policy::from_toml("site.url = 'https://a.test'").unwrap();
         let mut audit =
             Audit::response(&copy.url, StatusCode::OK, &copy.headers, Some(&policy)).unwrap();
@@ -323,6 +367,32 @@ mod tests {
             blamed(RuleId::NOINDEX_APPEARED, &filtered).as_deref(),
             Some("wp-content/themes/t/functions.php:2")
         );
+    }
+
+    #[test]
+    fn a_canonical_that_names_another_page_is_blamed_on_the_filter_that_changed_it() {
+        let (own, shop) = ("https://a.test/p/", "https://a.test/shop/");
+        let (tag, filter) =
+            (canonical_tag(shop), mark("url", "bar", &[own, shop, "wpseo_canonical"]));
+        assert_eq!(verdict(RuleId::CANONICAL_OTHER_PAGE, "seo", [&tag, &tag], &[filter]), "bar");
+        assert_eq!(blamed(RuleId::CANONICAL_OTHER_PAGE, &format!("<!doctype html>{CORE}")), None);
+    }
+
+    #[test]
+    fn a_robots_line_is_blamed_on_whoever_added_it() {
+        let added = |who, line| mark("robots", who, &[line]);
+        let notes = added("seo", "Disallow: /cart/") + &added("bar", "disallow:/");
+        let blame = |file: &str| {
+            let marked = file.replace('[', "<!--canonry:ID ").replace(']', "-->");
+            let blame = Traced::parse(marked.as_bytes(), "ID").robots_line(ROBOTS_TXT)?;
+            Some((blame.name, blame.certain))
+        };
+        let bar = |certain| Some(("bar".to_owned(), certain));
+        assert_eq!(blame(&format!("Disallow: /cart/\ndisallow:/\n{notes}")), bar(true));
+        assert_eq!(blame(&format!("Disallow: /\ndisallow:/\n{notes}")), bar(false));
+        assert_eq!(blame(&format!("Disallow: /cart/\n{notes}")), None);
+        assert_eq!(blame(&(mark("echo", "bar", &[]) + "Disallow: /")), bar(true));
+        assert_eq!(blame(&(mark("echo", "core", &[]) + "Disallow: /")), None);
     }
 
     #[test]
