@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::identity::Identity;
 use crate::engine::privacy::Unmasked;
 
 /// How much a finding matters. Ordered from least to most.
@@ -300,6 +301,12 @@ pub struct PageReport {
     /// An exact hash of what the page shows, for finding duplicates. Only a crawl takes it, and
     /// only from a page with enough text.
     pub(crate) fingerprint: Option<u64>,
+    /// The first `<title>`, on one line and cut after 200 characters.
+    pub(crate) title: Option<String>,
+    pub(crate) identity: Option<Identity>,
+    /// The bytes of a `matching::Fingerprint` of the main text. Taking it needs the whole page, so a
+    /// report on a visitor's response has none.
+    pub(crate) text_fingerprint: Option<Vec<u8>>,
 }
 
 /// What a report is about.

@@ -4,6 +4,7 @@
 #[cfg(feature = "html")]
 pub(crate) mod budget;
 pub(crate) mod finding;
+pub(crate) mod identity;
 #[cfg(any(feature = "cli", fuzzing))]
 pub(crate) mod input;
 #[cfg(feature = "html")]

@@ -12,6 +12,7 @@ const ORDER: &[&str] = &[
     "engine::privacy",
     "engine::input",
     "engine::policy",
+    "engine::identity",
     "engine::finding",
     "engine::budget",
     "engine::recent",

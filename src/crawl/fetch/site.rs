@@ -143,6 +143,10 @@ impl RemoteSite {
             return Ok(Fetched::Other(head.status.as_u16()));
         };
         audit = audit.at(UNIX_EPOCH.elapsed().ok());
+        // A caller that gets the whole text has no use for its fingerprint.
+        if !self.keeps_content {
+            audit = audit.with_text();
+        }
         if with_links {
             audit = audit.with_links();
         }

@@ -30,7 +30,6 @@ mod words;
 
 pub(crate) use address::split;
 pub(crate) use content::Content;
-#[allow(unused_imports, reason = "the store does not keep fingerprints yet")]
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use index::Index;
 pub(crate) use map::RedirectMap;

@@ -27,6 +27,8 @@ const MIN_FINGERPRINTED: usize = 80;
 
 pub(crate) struct Audit {
     reading: Reading<Check>,
+    /// Takes the report's `text_fingerprint` from the page's source, if one is wanted.
+    text_fingerprint: Option<fn(&str) -> Vec<u8>>,
 }
 
 /// All that an audit learns of one page.
@@ -97,7 +99,10 @@ impl Audit {
         let html = HtmlType::of(headers).filter(|_| status == StatusCode::OK)?;
         let context = with_headers(headers, context(Some(url), policy));
         let check = Check::new(context, Scope::Everything, html.charset());
-        Some(Self { reading: Reading::new(check, Coding::of(headers), Extent::Whole) })
+        Some(Self {
+            reading: Reading::new(check, Coding::of(headers), Extent::Whole),
+            text_fingerprint: None,
+        })
     }
 
     /// A file that is served at `url`, if that is known. `charset` overrides its `<meta>` tag.
@@ -108,7 +113,10 @@ impl Audit {
     ) -> Self {
         let context = Context { is_file: true, ..context(url, policy) };
         let check = Check::new(context, Scope::Everything, charset);
-        Self { reading: Reading::new(check, Some(Coding::Identity), Extent::Whole) }
+        Self {
+            reading: Reading::new(check, Some(Coding::Identity), Extent::Whole),
+            text_fingerprint: None,
+        }
     }
 
     /// Judges `unavailable_after` at this time since 1970, rather than by the `Date` header.
@@ -120,6 +128,14 @@ impl Audit {
     pub(crate) fn with_links(mut self) -> Self {
         self.reading.inspector.tracker.collect_anchors();
         self
+    }
+
+    /// Also takes a fingerprint of the main text, which costs a second pass over the page.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_text(self) -> Self {
+        use crate::engine::matching::{Content, Fingerprint};
+        let fingerprint = |html: &str| Fingerprint::of(&Content::of(html).text).to_bytes();
+        Self { text_fingerprint: Some(fingerprint), ..self }
     }
 
     /// Takes the next bytes of the body, still in its content coding.
@@ -178,6 +194,9 @@ impl Audit {
         });
         let fingerprint = (document.shown.len >= MIN_FINGERPRINTED && subject.is_checked())
             .then_some(document.shown.hash);
+        let text_fingerprint = self.text_fingerprint.filter(|_| is_page && subject.is_checked());
+        let text_fingerprint =
+            text_fingerprint.map(|it| it(&document.text(0..document.source.len())));
         let audited = Audited {
             is_page,
             canonical: subject.declared(&plan).and_then(|url| Url::parse(&url).ok()),
@@ -190,10 +209,29 @@ impl Audit {
             places: places.collect(),
             #[cfg(feature = "cli")]
             content: None,
-            report: PageReport { fingerprint, ..check.report_of(&subject, &plan, found) },
+            report: PageReport {
+                fingerprint,
+                text_fingerprint,
+                ..check.report_of(&subject, &plan, found)
+            },
         };
         (audited, plan.edits)
     }
+}
+
+/// The full report on a 200 response whose `body` is at hand, still in its content coding. It has
+/// the fingerprint of the text. Returns `None` if the response is not a page.
+#[cfg(feature = "cli")]
+#[allow(dead_code, reason = "the proxy does not take fingerprints yet")]
+pub(crate) fn read_whole(
+    url: &Url,
+    headers: &HeaderMap,
+    body: &[u8],
+    policy: Option<&Policy>,
+) -> Option<PageReport> {
+    let mut audit = Audit::response(url, StatusCode::OK, headers, policy)?.with_text();
+    audit.push(body);
+    Some(audit.finish()).filter(|it| it.is_page).map(|it| it.report)
 }
 
 /// The policy does not apply to a page on another site.

@@ -58,6 +58,8 @@ impl Check {
             noindex: subject.robots.noindex,
             is_variant: self.context.is_variant,
             alternates: subject.alternates(plan),
+            title: subject.title(),
+            identity: subject.identity(),
             ..PageReport::default()
         }
     }
@@ -142,8 +144,7 @@ impl Inspect for Check {
 /// Adds what a response's headers say about its page.
 pub(super) fn with_headers(headers: &HeaderMap, context: Context) -> Context {
     Context {
-        link_canonicals: link::canonicals(headers),
-        link_alternates: link::alternates(headers),
+        links: link::parse(headers),
         header_robots: headers::robots(headers),
         header_refresh: headers
             .get(REFRESH)

@@ -3,6 +3,8 @@
 use http::HeaderMap;
 use http::header::LINK;
 
+use crate::engine::rules::HeaderLinks;
+
 /// One link about this resource.
 struct Link<'a> {
     target: &'a [u8],
@@ -18,15 +20,23 @@ impl Link<'_> {
     }
 }
 
-/// The targets of the links that declare this resource's canonical URL.
-pub(super) fn canonicals(headers: &HeaderMap) -> Vec<String> {
-    links(headers).filter(|link| link.is("canonical")).map(|link| text(link.target)).collect()
-}
-
-/// The language and the target of each hreflang link.
-pub(super) fn alternates(headers: &HeaderMap) -> Vec<(String, String)> {
-    let alternates = links(headers).filter(|link| link.is("alternate"));
-    alternates.filter_map(|link| Some((text(link.hreflang?), text(link.target)))).collect()
+/// What a response's `Link` headers say about it.
+pub(super) fn parse(headers: &HeaderMap) -> HeaderLinks {
+    let mut found = HeaderLinks::default();
+    for link in links(headers) {
+        if link.is("canonical") {
+            found.canonicals.push(text(link.target));
+        }
+        match link.hreflang {
+            Some(code) if link.is("alternate") => {
+                found.hreflangs.push((text(code), text(link.target)))
+            }
+            None if link.is("alternate") => found.other_alternates.push(text(link.target)),
+            _ if link.is("shortlink") => found.shortlink = Some(text(link.target)),
+            _ => {}
+        }
+    }
+    found
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -236,7 +236,7 @@ impl PageRequest {
         let is_wanted = is_known
             && headers.contains_key(CONTENT_TYPE)
             && !headers::robots(headers).noindex
-            && link::canonicals(headers).is_empty();
+            && link::parse(headers).canonicals.is_empty();
         let url = policy.canonical(path, query).replace('<', "%3C").replace('>', "%3E");
         if is_wanted && let Ok(value) = HeaderValue::try_from(format!("<{url}>; rel=\"canonical\""))
         {

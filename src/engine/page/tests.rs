@@ -3,10 +3,11 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use url::Url;
 
 use super::headers::HtmlType;
-use super::{Audit, Place, link};
-use crate::engine::finding::RuleId;
+use super::{Audit, Place, link, read_whole};
+use crate::engine::finding::{PageReport, RuleId};
 use crate::engine::markup::coding::Coding;
 use crate::engine::markup::coding::tests::compress;
+use crate::engine::matching::Fingerprint;
 
 fn headers(name: HeaderName, values: &[&str]) -> HeaderMap {
     values
@@ -44,7 +45,7 @@ fn canonical_links_are_found_among_others() {
         (&["</x>; rel=canonical; anchor=\"/other\""], &[]),
         (&["</x>; rel=canonical-ish", "</x", "rel=canonical", "</x>; rel=\""], &[]),
     ] {
-        assert_eq!(link::canonicals(&headers(LINK, values)), expected, "{values:?}");
+        assert_eq!(link::parse(&headers(LINK, values)).canonicals, expected, "{values:?}");
     }
 }
 
@@ -98,4 +99,56 @@ fn a_fingerprint_stands_for_what_a_page_shows() {
     assert_ne!(fingerprint("", &format!("{text}<img src=b>")), plain);
     assert_ne!(fingerprint("", &format!("{text}!<img src=a>")), plain);
     assert_eq!(fingerprint("", "<div id=app>Loading</div>"), None);
+}
+
+fn report_on(links: &[&str], html: &str) -> PageReport {
+    let mut fields = headers(LINK, links);
+    fields.insert(CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
+    fields.insert("content-encoding", HeaderValue::from_static("gzip"));
+    let body = compress(Coding::Gzip, format!("<!doctype html>{html}").as_bytes());
+    read_whole(&Url::parse("https://a.test/p/").unwrap(), &fields, &body, None).unwrap()
+}
+
+#[test]
+fn an_identity_comes_from_the_headers_or_else_the_head() {
+    let links = [
+        "<https://a.test/wp-json/>; rel=\"https://api.w.org/\"",
+        "<https://a.test/wp-json/wp/v2/pages/5>; rel=\"alternate\"; title=\"JSON\"; type=\"application/json\"",
+        "<https://a.test/?p=5>; rel=shortlink",
+    ];
+    let head = "<link rel=alternate type=application/json href=https://a.test/feed.json>\
+        <link rel=\"alternate\" title=\"JSON\" type=\"application/json\" href=\"https://a.test/wp-json/wp/v2/pages/6\" />\
+        <link rel='shortlink' href='https://a.test/?lang=es&#038;p=6' />";
+    let found = |links, html| report_on(links, html).identity.map(|it| [it.rest, it.shortlink]);
+    let both = |rest: &str, shortlink: &str| {
+        Some([rest, shortlink].map(|it| Some(format!("https://a.test/{it}"))))
+    };
+    assert_eq!(found(&links[..], head), both("wp-json/wp/v2/pages/5", "?p=5"));
+    assert_eq!(found(&links[..1], head), both("wp-json/wp/v2/pages/6", "?lang=es&p=6"));
+    assert_eq!(found(&links[..1], &format!("<body>{head}")), None);
+}
+
+#[test]
+fn a_title_is_one_short_line() {
+    let title = |html: &str| report_on(&[], html).title;
+    assert_eq!(
+        title("<title>\n Año  &#8211; A&amp;B </title><title>2</title>").unwrap(),
+        "Año – A&B"
+    );
+    assert_eq!(
+        title(&format!("<title>{}</title>", "é".repeat(999))).unwrap(),
+        "é".repeat(200) + "…"
+    );
+    assert_eq!([title("<title> </title>"), title("<svg><title>Icon</title></svg>")], [None, None]);
+}
+
+#[test]
+fn a_text_fingerprint_stands_for_the_main_text() {
+    let of = |menu: &str, text: &str| {
+        let report = report_on(&[], &format!("<body><nav>{menu}</nav><main>{text}</main>"));
+        Fingerprint::from_bytes(&report.text_fingerprint.unwrap())
+    };
+    let text = "Our plans start at nine euros a month, and every plan includes backups.";
+    assert_eq!(of("Home", text).similarity(&of("Start here", text)), 1.0);
+    assert_eq!(of("Home", text).similarity(&of("Home", "We are a small team in Lisbon.")), 0.0);
 }

@@ -10,10 +10,11 @@ pub(crate) mod site;
 pub(crate) use headline::headline;
 pub(crate) use page::diagnosis::Diagnosis;
 pub(crate) use page::mend::{Plan, plan};
+pub(crate) use page::names::culprit_of_target;
 pub(crate) use page::references::listed;
 pub(crate) use page::robots::Directives;
 pub(crate) use page::site_noindex::{ROBOTS_TXT, check_robots};
-pub(crate) use page::subject::{Context, Subject, Unchecked};
+pub(crate) use page::subject::{Context, HeaderLinks, Subject, Unchecked};
 pub(crate) use registry::{
     check, check_duplicates, check_relations, check_route, check_sitemap, check_target, remedy_for,
 };

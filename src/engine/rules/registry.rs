@@ -75,7 +75,7 @@ pub(crate) fn check_target(
     }
     let (rule, fault) = TARGET.iter().find_map(|it| Some((it.id, (it.check)(page, seen)?)))?;
     let message = format!("the canonical names {target}, which {fault}");
-    Some(Finding::new(rule, message).with_culprit(target))
+    Some(Finding::new(rule, message).with_culprit(super::culprit_of_target(page, target)))
 }
 
 /// What is wrong with a URL, given its past, its alternates and the sitemap.

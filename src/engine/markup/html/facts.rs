@@ -119,6 +119,9 @@ pub(crate) struct Facts {
     pub(crate) og_url: Option<Hint>,
     pub(crate) refresh: Option<Hint>,
     pub(crate) feeds: Vec<Hint>,
+    /// The alternates in JSON and the first shortlink, likewise.
+    pub(crate) json_alternates: Vec<Hint>,
+    pub(crate) shortlink: Option<Hint>,
     /// The offsets of the first few other tags that belong in the head but come after its end.
     pub(crate) others_outside: Vec<usize>,
     /// For each element that was copied from the body: its offset in the source, and the number of

@@ -302,6 +302,10 @@ impl Head {
             Role::OgUrl if facts.og_url.is_none() => facts.og_url = hint("content"),
             Role::Refresh if facts.refresh.is_none() => facts.refresh = hint("content"),
             Role::Feed if facts.feeds.len() < MAX_HINTS => facts.feeds.extend(hint("href")),
+            Role::Json if facts.json_alternates.len() < MAX_HINTS => {
+                facts.json_alternates.extend(hint("href"));
+            }
+            Role::Shortlink if facts.shortlink.is_none() => facts.shortlink = hint("href"),
             Role::Charset if facts.charset.is_none() => {
                 facts.charset = meta_charset(source, span.start).map(|charset| (charset, span.end));
             }

@@ -24,6 +24,9 @@ pub(super) enum Role {
     OgUrl,
     Refresh,
     Feed,
+    /// An alternate in JSON, which is how WordPress names a page's REST route.
+    Json,
+    Shortlink,
     /// A `<meta>` that may name the charset.
     Charset,
     /// Any other tag that its readers look for in the head, such as `og:image` or an icon.
@@ -52,9 +55,13 @@ impl Role {
                 return Some(Self::Entry(Kind::Hreflang));
             }
             let kind = attribute("type").map(|it| source[it.value].to_ascii_lowercase());
-            if matches!(kind.as_deref(), Some(b"application/rss+xml" | b"application/atom+xml")) {
-                return Some(Self::Feed);
+            match kind.as_deref() {
+                Some(b"application/rss+xml" | b"application/atom+xml") => return Some(Self::Feed),
+                Some(b"application/json") => return Some(Self::Json),
+                _ => {}
             }
+        } else if has_token(&rel, "shortlink") {
+            return Some(Self::Shortlink);
         }
         (!BODY_OK.iter().any(|it| has_token(&rel, it))).then_some(Self::Other)
     }

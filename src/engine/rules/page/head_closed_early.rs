@@ -23,7 +23,7 @@ fn check(page: &Subject<'_>, _: &Plan) -> Option<Diagnosis> {
         ["property", "name", "rel"].into_iter().find_map(|it| document.attribute(first, it))?;
     let label = quote::value(&document.attribute_text(label.value));
     let others = if stranded.next().is_some() { " and others land" } else { " lands" };
-    let cause = quote::cause(document, culprit);
+    let cause = quote::cause(page, culprit);
     let message =
         format!("the {label} tag{others} outside the head: {} ends the head early", cause.phrase);
     Some(Diagnosis::new(RULE.id, message).blaming(cause.signature).at(cause.span))

@@ -11,7 +11,7 @@ pub(crate) const RULE: Rule = Rule {
 fn check(page: &Subject<'_>, _: &Plan) -> Option<Diagnosis> {
     let document = page.document;
     let last = document.entries().iter().take_while(|entry| entry.in_head).last()?;
-    let cause = quote::cause(document, &document.culprit_without_scripting(last.span.start)?);
+    let cause = quote::cause(page, &document.culprit_without_scripting(last.span.start)?);
     let message = format!(
         "without scripting, {} in <noscript> ends the head before the {} tag",
         cause.phrase,

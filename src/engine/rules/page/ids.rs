@@ -50,6 +50,17 @@ pub(super) fn without_numbers(text: &str) -> String {
     replace_words(text, is_number)
 }
 
+/// A message without its whole numbers, which may be ids. Versions and the `#1` of an argument stay.
+pub(super) fn without_integers(text: &str) -> String {
+    let is_separator = |letter: char| !letter.is_alphanumeric() && !matches!(letter, '.' | '#');
+    let pieces = text.split_inclusive(is_separator).flat_map(|piece| {
+        let word = piece.trim_end_matches(is_separator).trim_end_matches('.');
+        let is_integer = !word.is_empty() && word.bytes().all(|it| it.is_ascii_digit());
+        [if is_integer { "*" } else { word }, &piece[word.len()..]]
+    });
+    pieces.collect()
+}
+
 fn replace_words(text: &str, is_id: impl Fn(&str) -> bool) -> String {
     let pieces = text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric());
     pieces.fold(String::new(), |out, piece| {

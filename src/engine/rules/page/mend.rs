@@ -170,7 +170,7 @@ fn may_add(page: &Subject<'_>, url: &str) -> bool {
         entry.in_head && (tag.slip.is_some() || differs)
     };
     !robots.at(page.context.now).noindex
-        && page.context.link_canonicals.is_empty()
+        && page.context.links.canonicals.is_empty()
         && !authors_tags(page).any(contradicts)
 }
 

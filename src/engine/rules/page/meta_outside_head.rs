@@ -28,14 +28,14 @@ fn check(page: &Subject<'_>, plan: &Plan) -> Option<Diagnosis> {
         document.body.is_none() && document.head_end_tag.is_some() && !document.is_stranded(first);
     let mut diagnosis = match document.culprit.as_ref().filter(|_| before_body && !past_head_end) {
         Some(culprit) => {
-            let cause = quote::cause(document, culprit);
+            let cause = quote::cause(page, culprit);
             let message = format!("{lands}: {} ends the head early", cause.phrase);
             Diagnosis::new(RULE.id, message).blaming(cause.signature).at(cause.span)
         }
         None => {
             let (message, culprit) = match &document.culprit {
                 Some(culprit) if document.body.is_none() => {
-                    let opener = quote::cause(document, culprit).phrase;
+                    let opener = quote::cause(page, culprit).phrase;
                     (
                         format!("{lands}: the source has it in the body, which starts at {opener}"),
                         "</head>",

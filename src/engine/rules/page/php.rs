@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::ids;
+use super::names::OwnNames;
 use super::printable::value;
 use crate::engine::finding::Blame;
 
@@ -33,7 +35,15 @@ impl PhpMessage {
         let line = rest.chars().take(10).take_while(char::is_ascii_digit).collect();
         let message = htmlize::unescape(message).split_whitespace().collect::<Vec<_>>().join(" ");
         let (what, file) = message.rsplit_once(" in ").unwrap_or((&message, "a file"));
-        Some(Self { what: value(what), file: value(file), line })
+        Some(Self { what: what.to_owned(), file: value(file), line })
+    }
+
+    /// The message in a form that is alike on all pages.
+    pub(super) fn signature(&self, names: &OwnNames) -> String {
+        // The level stays, even on a page that is called "Notice".
+        let (level, rest) = self.what.split_once(':').unwrap_or((&self.what, ""));
+        let what = format!("{level}:{}", ids::without_integers(&names.hide_in(rest)));
+        Self { what, file: self.file.clone(), line: self.line.clone() }.to_string()
     }
 
     /// A guess, since the file that PHP names may have been called wrongly by another.
@@ -44,6 +54,6 @@ impl PhpMessage {
 
 impl fmt::Display for PhpMessage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in {} on line {}", self.what, self.file, self.line)
+        write!(f, "{} in {} on line {}", value(&self.what), self.file, self.line)
     }
 }

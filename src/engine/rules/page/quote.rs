@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::ids;
+use super::names::OwnNames;
 use super::php::PhpMessage;
 use super::printable::shorten;
 pub(super) use super::printable::value;
+use super::subject::Subject;
 use crate::engine::finding::Excerpt;
 use crate::engine::markup::html::{Culprit, CulpritKind, Document};
 use crate::engine::privacy::mask;
@@ -29,15 +31,15 @@ pub(super) struct Cause {
     pub(super) span: Range<usize>,
 }
 
-pub(super) fn cause(document: Document<'_>, culprit: &Culprit) -> Cause {
-    let span = culprit.span.clone();
+pub(super) fn cause(page: &Subject<'_>, culprit: &Culprit) -> Cause {
+    let (document, span, names) = (page.document, culprit.span.clone(), page.own_names());
     if let Some((message, span)) = php_message(document, span.start) {
-        let text = message.to_string();
-        return Cause { phrase: format!("the PHP message \"{text}\""), signature: text, span };
+        let phrase = format!("the PHP message \"{message}\"");
+        return Cause { phrase, signature: message.signature(&names), span };
     }
     let name = || shorten(&document.tag_name(span.start), MAX_TEXT);
     let (phrase, signature) = match culprit.kind {
-        CulpritKind::Text => return text_cause(document, span),
+        CulpritKind::Text => return text_cause(document, span, &names),
         CulpritKind::EndTag => (format!("</{}>", name()), format!("</{}>", name())),
         CulpritKind::Element => match identity(document, span.start) {
             Some((attribute, text)) => (
@@ -45,7 +47,7 @@ pub(super) fn cause(document: Document<'_>, culprit: &Culprit) -> Cause {
                 format!(
                     "<{} {attribute}=\"{}\">",
                     name(),
-                    value(&ids::generalize(attribute, &text))
+                    value(&ids::generalize(attribute, &names.hide_in(&text)))
                 ),
             ),
             None => (format!("<{}>", name()), format!("<{}>", name())),
@@ -61,7 +63,7 @@ fn identity(document: Document<'_>, tag: usize) -> Option<(&'static str, String)
     })
 }
 
-fn text_cause(document: Document<'_>, span: Range<usize>) -> Cause {
+fn text_cause(document: Document<'_>, span: Range<usize>, names: &OwnNames) -> Cause {
     let line = document.source[span.clone()].split(|byte| b"\r\n".contains(byte)).next();
     let span = span.start..span.start + line.unwrap_or_default().trim_ascii_end().len().max(1);
     let text = document.text(window(document, span.clone()));
@@ -77,14 +79,14 @@ fn text_cause(document: Document<'_>, span: Range<usize>) -> Cause {
     if let Some(name) = invisible {
         return Cause { phrase: name.to_owned(), signature: name.to_owned(), span };
     }
-    let (quoted, signature) = stray_text(&text);
+    let (quoted, signature) = stray_text(&text, names);
     Cause { phrase: format!("the text \"{quoted}\""), signature, span }
 }
 
 /// The start of some stray output, and a form of it that is alike on all pages.
-pub(super) fn stray_text(text: &str) -> (String, String) {
+pub(super) fn stray_text(text: &str, names: &OwnNames) -> (String, String) {
     let text = mask(text.trim_ascii());
-    (shorten(&text, MAX_TEXT), shorten(&ids::without_numbers(&text), MAX_TEXT))
+    (shorten(&text, MAX_TEXT), shorten(&ids::without_numbers(&names.hide_in(&text)), MAX_TEXT))
 }
 
 /// The PHP message that starts at `start`, and its extent.

@@ -2,6 +2,7 @@
 //!
 //! The usual cause is a PHP warning, or a blank line in a PHP file, printed before the XML.
 
+use super::names::OwnNames;
 use super::php::PhpMessage;
 use super::quote;
 use crate::engine::finding::{Finding, RuleId, Severity};
@@ -24,12 +25,15 @@ fn check(reader: &Reader) -> Option<Finding> {
             match PhpMessage::starting(&output) {
                 Some(message) => {
                     blame = message.blame();
-                    (format!("the PHP message \"{message}\""), message.to_string())
+                    (
+                        format!("the PHP message \"{message}\""),
+                        message.signature(&OwnNames::default()),
+                    )
                 }
                 // With neither a root nor a PHP message, it is some other file.
                 None if reader.outline.format.is_none() => return None,
                 None => {
-                    let (quoted, signature) = quote::stray_text(&output);
+                    let (quoted, signature) = quote::stray_text(&output, &OwnNames::default());
                     (format!("the stray output \"{quoted}\""), signature)
                 }
             }

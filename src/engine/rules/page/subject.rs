@@ -43,14 +43,21 @@ pub(crate) struct Context {
     pub(crate) has_late_rival: bool,
     /// Whether `html.inject_on` lets `own_url` be written into the page.
     pub(crate) may_inject: bool,
-    /// The targets of its `Link: rel="canonical"` headers.
-    pub(crate) link_canonicals: Vec<String>,
-    /// The language and target of each hreflang in its `Link` headers.
-    pub(crate) link_alternates: Vec<(String, String)>,
+    pub(crate) links: HeaderLinks,
     pub(crate) header_robots: Directives,
     pub(crate) header_refresh: Option<String>,
     /// The time since 1970. Without it, no `unavailable_after` has passed.
     pub(crate) now: Option<Duration>,
+}
+
+/// The targets of a response's `Link` headers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HeaderLinks {
+    pub(crate) canonicals: Vec<String>,
+    /// The language and the target of each alternate that has a language.
+    pub(crate) hreflangs: Vec<(String, String)>,
+    pub(crate) other_alternates: Vec<String>,
+    pub(crate) shortlink: Option<String>,
 }
 
 impl Context {
@@ -208,10 +215,10 @@ impl<'a> Subject<'a> {
             }
         }
         this.robots = this.robots.at(context.now);
-        for href in &context.link_canonicals {
+        for href in &context.links.canonicals {
             this.canonicals.push(this.canonical(href.into(), context.url.as_ref()));
         }
-        for (code, href) in &context.link_alternates {
+        for (code, href) in &context.links.hreflangs {
             let target = this.target(href, context.url.as_ref());
             this.hreflangs.push(Hreflang { entry: None, code: code.into(), target });
         }

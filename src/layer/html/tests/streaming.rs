@@ -164,3 +164,12 @@ fn a_long_page_is_edited_in_one_chunk_too() {
         assert_eq!(outcome.rules(), ["CANONICAL-MISSING", "PAGE-UNCHECKED"]);
     }
 }
+
+#[test]
+fn a_visitors_page_is_reported_with_its_title_and_identity_but_no_fingerprint() {
+    let html = tagged()
+        .replace("<title>", "<link rel=shortlink href=https://www.example.test/?p=5><title>");
+    let report = Proxy::new("verify", "").fetch(page(&[], [data(html)])).reports.remove(0);
+    assert_eq!((report.title.as_deref(), report.text_fingerprint), (Some("t"), None));
+    assert_eq!(report.identity.unwrap().id(), Some(5));
+}

@@ -1,5 +1,6 @@
 mod blame;
 mod harm;
+mod names;
 mod signals;
 
 use url::Url;
@@ -10,7 +11,7 @@ use crate::engine::markup::splice::Splice;
 use crate::engine::policy::HtmlMode::{self, Inject, Repair, Verify};
 use crate::engine::policy::Policy;
 use crate::engine::rules::registry::remedy;
-use crate::engine::rules::{Context, Directives, Subject, check, plan};
+use crate::engine::rules::{Context, Directives, HeaderLinks, Subject, check, plan};
 
 const POLICY: &str = r#"
 site = { url = "https://www.example.test", aliases = ["example.test"] }
@@ -43,7 +44,10 @@ fn context(path: &str) -> Context {
 }
 
 fn with_link(href: &str) -> Context {
-    Context { link_canonicals: vec![href.to_owned()], ..context("/a/") }
+    Context {
+        links: HeaderLinks { canonicals: vec![href.to_owned()], ..HeaderLinks::default() },
+        ..context("/a/")
+    }
 }
 
 /// The findings, and the page as `mode` would send it.

@@ -70,8 +70,13 @@ fn hreflang_codes_are_those_that_google_accepts() {
     {
         assert_eq!(judge(code), ["HREFLANG-INVALID"], "{code}");
     }
-    let in_header =
-        Context { link_alternates: vec![("en_US".into(), "/b/".into())], ..context("/a/") };
+    let in_header = Context {
+        links: HeaderLinks {
+            hreflangs: vec![("en_US".into(), "/b/".into())],
+            ..HeaderLinks::default()
+        },
+        ..context("/a/")
+    };
     assert_eq!(rules(&page(OWN), &in_header), ["HREFLANG-INVALID"]);
 }
 
