@@ -28,7 +28,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct Explanation<'a> {
     url: &'a str,
     action: &'static str,
     status: Option<u16>,
@@ -51,7 +51,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
             let site = config.site_for(Target::parse(url).map_or("", |it| it.authority));
             site.policy.explain(&args.method, url)
         });
-        let mut row = Row::new(typed, &decision, &trace);
+        let mut row = Explanation::new(typed, &decision, &trace);
         if let Some(url) = sent.as_ref().ok().filter(|&url| url != typed) {
             row.steps.insert(0, format!("browser: asks for {url}"));
         }
@@ -66,7 +66,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     })
 }
 
-impl<'a> Row<'a> {
+impl<'a> Explanation<'a> {
     fn new(url: &'a str, decision: &'a Decision, trace: &Trace) -> Self {
         let fold = "fold: may follow; if the origin redirects the target, the visitor goes there";
         let steps = trace.steps().iter().map(ToString::to_string);

@@ -38,7 +38,7 @@ enum Artifact {
 }
 
 pub(super) fn run(args: Args, mut cli: Command) -> anyhow::Result<Exit> {
-    // Buffered, because the completion writers panic on a closed pipe.
+    // The output is buffered, because the completion writers panic on a closed pipe.
     let mut out = Vec::new();
     let mut complete = |shell| clap_complete::generate(shell, &mut cli, "canonry", &mut out);
     match args.what {
@@ -48,10 +48,8 @@ pub(super) fn run(args: Args, mut cli: Command) -> anyhow::Result<Exit> {
         Artifact::WordpressPlugin => {
             let token = args::load(&args.file.config, Purpose::Plugin)?.blame_token;
             let remedy = "add [blame] with a `token` such as `openssl rand -hex 24` prints";
-            out.extend(
-                blame::plugin(&token.with_context(|| format!("blame.token is not set; {remedy}"))?)
-                    .bytes(),
-            );
+            let token = token.with_context(|| format!("blame.token is not set; {remedy}"))?;
+            out.extend(blame::plugin(&token).bytes());
         }
         Artifact::Man => man_page(cli, &mut out)?,
         Artifact::Schema => writeln!(out, "{:#}", crate::config::json_schema().to_value())?,
@@ -79,9 +77,6 @@ fn man_page(cli: Command, out: &mut Vec<u8>) -> io::Result<()> {
             writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
         }
     }
-    writeln!(
-        out,
-        ".SH EXIT STATUS\n{}",
-        cli.get_after_help().map(ToString::to_string).unwrap_or_default()
-    )
+    let statuses = cli.get_after_help().map(ToString::to_string).unwrap_or_default();
+    writeln!(out, ".SH EXIT STATUS\n{statuses}")
 }

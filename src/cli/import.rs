@@ -8,7 +8,7 @@ use clap::ValueEnum;
 
 use super::exit::{self, Exit};
 use crate::config::text_file;
-use crate::engine::policy::map::file::export::Tool;
+use crate::engine::policy::map::file::foreign::Tool;
 use crate::engine::policy::map::import::{self, Format, Place};
 use crate::engine::policy::values::BaseUrl;
 

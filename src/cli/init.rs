@@ -88,11 +88,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let file = OpenOptions::new().write(true).create_new(true).open(path);
     let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot write {}", path.display()))?;
-    let flag = if path == Path::new("canonry.toml") {
-        String::new()
-    } else {
-        format!(" --config {}", path.display())
-    };
+    let is_default = path == Path::new("canonry.toml");
+    let flag = if is_default { String::new() } else { format!(" --config {}", path.display()) };
     exit::tell(format_args!(
         "Wrote {}, set to a dry run. Next:\n  canonry probe{flag}\n  canonry serve{flag}\n  canonry report{flag}",
         path.display()
@@ -100,7 +97,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
-/// `None` if the origin cannot be asked, which still leaves a file worth writing.
+/// Returns `None` if the origin cannot be asked. The file is then written from the flags alone.
 fn ask(args: &Args, origin: &Address) -> anyhow::Result<Option<Conventions>> {
     let policy = Policy::from_toml(&format!("[site]\n{}", site_lines(&args.site)))?;
     let asked = request::block_on(async {
@@ -153,7 +150,7 @@ fn policy_text(args: &Args, conventions: Option<&Conventions>) -> anyhow::Result
         _ => ("keep", "or \"add\", \"remove\""),
     };
     let origin = match &args.origin {
-        // The file's own relative paths start at its folder.
+        // A relative path in the policy would be read from the policy's folder, not from here.
         Some(Address::Unix(path)) => quoted(Address::Unix(std::path::absolute(path)?)),
         Some(address) => quoted(address),
         None => format!("{} # change this to the site's own server", quoted(PLACEHOLDER_ORIGIN)),

@@ -1,4 +1,4 @@
-//! Lines of text from arguments or a stream, however it was saved, in constant memory.
+//! Reads URLs from the arguments or from stdin, one line at a time.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 use super::exit::{self, Exit};
-use crate::engine::input;
+use crate::engine::input::{self, LineFeeds};
 
 /// Far above the longest URL that a server takes.
 const MAX_LINE: usize = 1 << 20;
@@ -45,58 +45,20 @@ impl<R: BufRead> Read for Decoded<R> {
     }
 }
 
-/// Splits text at any kind of line ending.
-struct Lines<R> {
-    reader: BufReader<R>,
-    line: Vec<u8>,
-    after_return: bool,
-}
-
-impl<R: Read> Lines<R> {
-    fn next(&mut self) -> io::Result<Option<Line<'_>>> {
-        self.line.clear();
-        loop {
-            let chunk = self.reader.fill_buf()?;
-            if chunk.is_empty() {
-                return Ok((!self.line.is_empty()).then(|| text(&self.line)));
-            }
-            if std::mem::take(&mut self.after_return) && chunk[0] == b'\n' {
-                self.reader.consume(1);
-                continue;
-            }
-            let end = memchr::memchr2(b'\n', b'\r', chunk);
-            let taken = end.unwrap_or(chunk.len());
-            if self.line.len() <= MAX_LINE {
-                self.line.extend_from_slice(&chunk[..taken]);
-            }
-            self.after_return = chunk.get(taken) == Some(&b'\r');
-            self.reader.consume(taken + usize::from(end.is_some()));
-            if end.is_some() {
-                return Ok(Some(text(&self.line)));
-            }
-        }
-    }
-
-    /// Whether the next line may have to be waited for.
-    fn is_drained(&self) -> bool {
-        self.reader.buffer().len() <= usize::from(self.after_return)
-    }
-}
-
 fn text(line: &[u8]) -> Line<'_> {
     if line.len() > MAX_LINE {
         return Err("the line is longer than 1 MiB");
     }
     let line = str::from_utf8(line).or(Err("the line is not UTF-8; save the list as UTF-8"))?;
     input::check(line)?;
-    // Concatenated files have a byte order mark at each seam.
+    // Files that were joined have a byte order mark wherever one of them starts.
     Ok(line.trim_matches(|letter: char| {
         letter.is_whitespace() || matches!(letter, '\u{FEFF}' | '\u{1A}')
     }))
 }
 
-/// Calls `handle` with each argument, or else each line of stdin. It returns what is wrong with a
-/// bad one, which goes to stderr with the line's number.
+/// Calls `handle` with each argument, or else with each line of stdin. If `handle` returns a fault,
+/// that is printed on stderr with the line's number.
 pub(super) fn each_url(
     arguments: &[OsString],
     mut handle: impl FnMut(Line<'_>, &mut Output) -> io::Result<Option<String>>,
@@ -112,12 +74,17 @@ pub(super) fn each_url(
         io::Result::Ok(())
     };
     if arguments.is_empty() || arguments == ["-"] {
-        let decoded = Decoded { source: io::stdin().lock(), decoder: Some(UTF_8.new_decoder()) };
-        let reader = BufReader::with_capacity(BUFFER, decoded);
-        let mut lines = Lines { reader, line: Vec::new(), after_return: false };
-        while let Some(line) = lines.next()? {
-            step(line, &mut out)?;
-            if lines.is_drained() {
+        let stdin = Decoded { source: io::stdin().lock(), decoder: Some(UTF_8.new_decoder()) };
+        let (mut reader, mut line) =
+            (BufReader::with_capacity(BUFFER, LineFeeds::new(stdin)), Vec::new());
+        while reader.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+            if line.pop_if(|last| *last == b'\n').is_none() && line.len() > MAX_LINE {
+                reader.skip_until(b'\n')?;
+            }
+            step(text(&line), &mut out)?;
+            line.clear();
+            // The next line may have to be waited for.
+            if reader.buffer().is_empty() {
                 out.flush()?;
             }
         }

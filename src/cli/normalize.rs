@@ -31,20 +31,16 @@ pub(super) struct Args {
     urls: Vec<OsString>,
 }
 
-struct Normalizer {
-    config: Option<Config>,
-    strip: Option<NameSet>,
-}
-
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = args.config.map(|path| args::load(&path, Purpose::Inspect)).transpose()?;
     let strip = args.strip_tracking.then(|| NameSet::any_case(&[Name::tracking()]));
-    let normalizer = Normalizer { config, strip };
     let mut seen = HashSet::<Box<str>>::new();
     input::each_url(&args.urls, |line, out| {
         let result = match line {
             Ok("") => Ok(String::new()),
-            Ok(line) => normalizer.normalize(line).map_err(|cause| cause.to_string()),
+            Ok(line) => {
+                normalize(line, config.as_ref(), strip.as_ref()).map_err(|cause| cause.to_string())
+            }
             Err(cause) => Err(cause.to_owned()),
         };
         let url = match result {
@@ -60,17 +56,19 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     })
 }
 
-impl Normalizer {
-    fn normalize(&self, line: &str) -> Result<String, UrlError> {
-        rewrite(line, |url| {
-            let kept = self.strip.as_ref().zip(url.query);
-            let kept = kept
-                .and_then(|(trackers, sent)| query::without(sent, |name| trackers.contains(name)));
-            let url = kept
-                .as_deref()
-                .map_or(url, |kept| url.with_query(Some(kept).filter(|it| !it.is_empty())));
-            let Some(config) = &self.config else { return url.normalized() };
-            config.site_for(url.web_host.unwrap_or_default()).policy.normalize_parts(url)
-        })
-    }
+fn normalize(
+    line: &str,
+    config: Option<&Config>,
+    strip: Option<&NameSet>,
+) -> Result<String, UrlError> {
+    rewrite(line, |url| {
+        let without = |(names, sent): (&NameSet, _)| query::without(sent, |it| names.contains(it));
+        let kept = strip.zip(url.query).and_then(without);
+        let mut url = url;
+        if let Some(kept) = &kept {
+            url.query = Some(kept.as_str()).filter(|it| !it.is_empty());
+        }
+        let Some(config) = config else { return url.normalized() };
+        config.site_for(url.web_host.unwrap_or_default()).policy.normalize_parts(url)
+    })
 }

@@ -36,7 +36,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct CheckLine<'a> {
     site: &'a str,
     check: &'a str,
     url: &'a str,
@@ -67,12 +67,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         match args.format {
             LineFormat::Json => print_json(name, &probed, &mut out)?,
             LineFormat::Text => {
-                writeln!(
-                    out,
-                    "{name} at {}, from {}",
-                    origin.address,
-                    counted(probed.pages as u64, "page")
-                )?;
+                let pages = counted(probed.pages as u64, "page");
+                writeln!(out, "{name} at {}, from {pages}", origin.address)?;
                 print_text(&probed, &mut out)?;
             }
         }
@@ -80,7 +76,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// For each site, the pages that are its own. A path is every site's.
+/// Sorts the named pages by site. A bare path is asked for on every site.
 fn named_pages(pages: &[String], sites: &[config::SiteConfig]) -> anyhow::Result<Vec<Vec<Url>>> {
     let mut named = vec![Vec::new(); sites.len()];
     for page in pages {
@@ -107,7 +103,7 @@ fn print_json(site: &str, probed: &Probed, out: &mut impl Write) -> io::Result<(
     for topic in &probed.topics {
         for check in &topic.checks {
             let safe = !check.verdict.is_unsafe();
-            let row = Row {
+            let row = CheckLine {
                 site,
                 check: &topic.name,
                 url: &check.url,
@@ -137,13 +133,8 @@ fn print_text(probed: &Probed, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "\n{}:", topic.name)?;
         let faults: Vec<_> = topic.faults().collect();
         for check in faults.iter().take(EXAMPLES) {
-            writeln!(
-                out,
-                "  {}: {}\n    {}",
-                check.verdict.names().0,
-                plain(&check.url),
-                plain(&check.detail)
-            )?;
+            let (verdict, _) = check.verdict.names();
+            writeln!(out, "  {verdict}: {}\n    {}", plain(&check.url), plain(&check.detail))?;
         }
         if faults.len() > EXAMPLES {
             writeln!(out, "  and {} more; --format json lists them all", faults.len() - EXAMPLES)?;
@@ -159,7 +150,7 @@ fn print_text(probed: &Probed, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nThe policy {verdict}.")
 }
 
-/// "a redirect that agrees (12), not in use (3)".
+/// Counts the verdicts, as in "a redirect that agrees (12), not in use (3)".
 fn tally(topic: &Topic) -> String {
     if let [only] = &topic.checks[..]
         && only.verdict == Verdict::Ok

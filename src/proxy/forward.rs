@@ -108,7 +108,7 @@ impl Forward {
             body = Some(Box::pin(buffer::read_ahead(unread, upload_memory, limits)).await?);
         }
         let timeouts = Timeouts {
-            response: policy.settings_for(&head.uri, &head.extensions).response_timeout(),
+            response: policy.settings(head.uri.path(), head.uri.query()).response_timeout(),
             stream: limits.stream_timeout,
             upload: limits.body_timeout,
         };

@@ -63,7 +63,7 @@ impl SiteService {
 
     /// What [`call`](Self::call) would do. The origin is asked only for a fold.
     pub(crate) async fn decide(&self, request: &Request<()>) -> Verdict {
-        self.stack.decide(request).await.verdict
+        self.stack.decide(request).await.ruling.verdict
     }
 
     /// Where the fold takes a visitor with these `headers` from `url`, or why it cannot.

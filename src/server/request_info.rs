@@ -56,7 +56,7 @@ impl RequestInfo {
             client: peer.address,
             is_upgrade: false,
             is_dry_run: false,
-            verdict: Verdict::Pass(Default::default()),
+            verdict: Verdict::Pass,
         }
     }
 
@@ -132,7 +132,7 @@ impl RequestInfo {
             _ => {}
         }
         let is_from_origin = match &self.verdict {
-            Verdict::Pass(_) | Verdict::Loop(_) => true,
+            Verdict::Pass | Verdict::Loop(_) => true,
             Verdict::Redirect(_) | Verdict::Gone { .. } => self.is_dry_run,
             Verdict::Foreign | Verdict::Reject { .. } => false,
         };
@@ -160,9 +160,7 @@ impl RequestInfo {
     ) {
         let none = Reasons::default();
         let (action, reasons, location, cause) = match (&self.verdict, self.is_dry_run) {
-            (Verdict::Pass(_) | Verdict::Foreign | Verdict::Loop(_), _) => {
-                ("pass", none, None, None)
-            }
+            (Verdict::Pass | Verdict::Foreign | Verdict::Loop(_), _) => ("pass", none, None, None),
             (Verdict::Gone { .. }, false) => ("gone", Reason::Map.into(), None, None),
             (Verdict::Gone { .. }, true) => ("would-be-gone", Reason::Map.into(), None, None),
             (Verdict::Redirect(it), false) => {

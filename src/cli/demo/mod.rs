@@ -67,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
-/// The address that was asked for; or else the usual port if it is free, or any.
+/// Uses the address that was asked for, or else the usual port if it is free, or else any port.
 fn choose(asked: Option<Listen>, usual: u16) -> anyhow::Result<SocketAddr> {
     let defaults = [usual, 0].map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
     match asked {
@@ -80,7 +80,7 @@ fn choose(asked: Option<Listen>, usual: u16) -> anyhow::Result<SocketAddr> {
     }
 }
 
-/// Visits each page once, so that the log and the dashboard have something to show, and says what to try.
+/// Visits each page once to fill the log and the dashboard, and prints what to try.
 async fn tour(url: &str, admin: Option<SocketAddr>) -> anyhow::Result<()> {
     let origin = Origin::at(url.parse().map_err(anyhow::Error::msg)?);
     let (client, timeouts) = (Client::new(&origin)?, Timeouts::uniform(origin.connect_timeout));

@@ -1,12 +1,11 @@
 //! A small site with the faults that plugins and themes really cause.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::TcpListener;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, LOCATION};
-use http::{HeaderValue, Request, Response, StatusCode};
+use http::{Request, Response};
 use http_body_util::Full;
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
@@ -21,10 +20,10 @@ enum Fault {
     None,
     BeforeDoctype(&'static str),
     InHead(&'static str),
-    /// In place of the right canonical URL.
+    /// The page names this URL in place of its own.
     Names(&'static str),
     NoTag,
-    /// Names this path as its Spanish version, which does not name it back.
+    /// The page names this path as its Spanish version, which does not name it back.
     Translated(&'static str),
 }
 
@@ -58,31 +57,27 @@ pub(super) async fn serve(listener: TcpListener, site: String) -> io::Result<()>
     loop {
         let (socket, site) = (listener.accept().await?.0, site.clone());
         let service = service_fn(move |request: Request<_>| {
-            std::future::ready(Ok::<_, Infallible>(respond(request.uri().path(), &site)))
+            std::future::ready(respond(request.uri().path(), &site))
         });
         tokio::spawn(Builder::new().serve_connection(TokioIo::new(socket), service));
     }
 }
 
-fn respond(path: &str, site: &str) -> Response<Full<Bytes>> {
+fn respond(path: &str, site: &str) -> http::Result<Response<Full<Bytes>>> {
     let moved = match path {
         "/old-shop/" => Some("/shop/"),
         "/looping/" => Some("/looping"),
         _ => None,
     };
-    let mut response = Response::<Full<Bytes>>::default();
-    if let Some(location) = moved {
-        *response.status_mut() = StatusCode::MOVED_PERMANENTLY;
-        response.headers_mut().insert(LOCATION, HeaderValue::from_static(location));
-    } else if let Some((path, title, fault)) = PAGES.iter().find(|(known, ..)| *known == path) {
-        *response.body_mut() = page(site, path, title, fault).into();
-        response
-            .headers_mut()
-            .insert(CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
-    } else {
-        *response.status_mut() = StatusCode::NOT_FOUND;
+    let (response, page) = (Response::builder(), PAGES.iter().find(|(known, ..)| *known == path));
+    match (moved, page) {
+        (Some(to), _) => response.status(301).header(LOCATION, to).body(Full::default()),
+        (_, Some((path, title, fault))) => {
+            let text = self::page(site, path, title, fault);
+            response.header(CONTENT_TYPE, "text/html; charset=utf-8").body(text.into())
+        }
+        _ => response.status(404).body(Full::default()),
     }
-    response
 }
 
 fn page(site: &str, path: &str, title: &str, fault: &Fault) -> String {

@@ -31,7 +31,7 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
 /// How requests are made.
 #[derive(Clone)]
 pub(crate) struct FetchOptions {
-    /// For a response's head, and again for its body.
+    /// The longest wait for a response's head, and again for its body.
     pub(crate) timeout: Duration,
     /// The least time between the starts of two requests.
     pub(crate) delay: Duration,
@@ -52,7 +52,7 @@ pub(crate) enum FetchError {
 }
 
 impl FetchError {
-    /// Whether no request to this server could have fared better.
+    /// Whether the server cannot be reached at all, so that other requests would fail too.
     pub(crate) fn is_unreachable(&self) -> bool {
         use ClientError::{Connect, ConnectTimeout, Tls};
         matches!(self, Self::Client(Connect { .. } | ConnectTimeout { .. } | Tls { .. }))
@@ -65,7 +65,7 @@ pub(crate) fn unusable(cause: impl ToString) -> FetchError {
 
 pub(crate) struct Fetcher {
     options: FetchOptions,
-    /// Where every request goes, if not to its URL's own server.
+    /// The proxy's layers. Without them, each request goes to its URL's own server.
     service: Option<SiteService>,
     servers: RefCell<HashMap<BaseUrl, Client>>,
     delay: Cell<Duration>,
@@ -87,7 +87,7 @@ impl Fetcher {
         self.delay.set(self.delay.get().max(delay));
     }
 
-    /// What a visitor gets at one URL, but for any edit to the page. No redirect is followed.
+    /// Fetches a URL as a visitor would, but without edits to the page or following redirects.
     pub(crate) async fn get(&self, url: &Url) -> Result<Response<BoxBody>, FetchError> {
         let Some(service) = &self.service else { return self.get_from_origin(url).await };
         self.politely(url, async |mut head| {
@@ -98,16 +98,13 @@ impl Fetcher {
         .await
     }
 
-    /// What the site's server answers before the policy has any say.
+    /// Fetches a URL from the site's server, bypassing the policy.
     pub(crate) async fn get_from_origin(&self, url: &Url) -> Result<Response<BoxBody>, FetchError> {
+        let timeouts = Timeouts::uniform(self.options.timeout);
         self.politely(url, async |head| {
             let response = match &self.service {
                 Some(service) => service.ask_origin(head).await,
-                None => {
-                    self.client(url)?
-                        .send(&head, None, Timeouts::uniform(self.options.timeout))
-                        .await
-                }
+                None => self.client(url)?.send(&head, None, timeouts).await,
             };
             Ok(response?.map(|body| body.map_err(Into::into).boxed_unsync()))
         })
@@ -136,17 +133,15 @@ impl Fetcher {
             }
             let response =
                 timeout(limit, send(head.clone())).await.unwrap_or(Err(FetchError::Slow(limit)))?;
-            match back_off(&response).filter(|_| retries < RETRIES) {
-                Some(pause) => {
-                    self.next_start.set(self.next_start.get().max(Instant::now() + pause))
-                }
-                None => return Ok(response),
-            }
+            let Some(pause) = back_off(&response).filter(|_| retries < RETRIES) else {
+                return Ok(response);
+            };
+            self.next_start.set(self.next_start.get().max(Instant::now() + pause));
             retries += 1;
         }
     }
 
-    /// Hands `take` each part of a body until it returns false, within `limit` bytes.
+    /// Passes each chunk of a body to `take` until that returns false. Fails past `limit` bytes.
     pub(crate) async fn read(
         &self,
         mut body: BoxBody,
@@ -203,13 +198,9 @@ impl Fetcher {
     fn head(&self, url: &Url) -> Result<Parts, FetchError> {
         let (mut head, ()) = own_request(Method::GET, url.as_str()).map_err(unusable)?.into_parts();
         if self.service.is_none() {
-            // Only an origin is told of a proxy.
-            head.headers = head
-                .headers
-                .remove(header::HOST)
-                .map(|host| (header::HOST, host))
-                .into_iter()
-                .collect();
+            // A public server gets no forwarding headers, so only `Host` is kept.
+            let host = head.headers.remove(header::HOST);
+            head.headers = host.map(|host| (header::HOST, host)).into_iter().collect();
         }
         let fields = [
             (header::USER_AGENT, concat!("canonry/", env!("CARGO_PKG_VERSION"))),

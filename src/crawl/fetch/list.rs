@@ -2,26 +2,13 @@
 
 use url::Url;
 
-const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
-/// Headings of the column that holds the page itself, the surest first.
-const HEADINGS: [&str; 12] = [
-    "url",
-    "address",
-    "page",
-    "page url",
-    "top pages",
-    "landing page",
-    "loc",
-    "urls",
-    "pages",
-    "page path",
-    "permalink",
-    "link",
-];
-/// How many rows are looked at to find the table's shape.
-const SAMPLE_ROWS: usize = 200;
+use crate::engine::input::table::{Dialect, Record, Records, SAMPLE_ROWS, sniff};
+pub(crate) use crate::engine::url::is_web_url as is_url;
 
-/// One entry of a list.
+/// Headings of the column that holds the page itself, the surest first.
+const HEADINGS: &str =
+    "url,address,page,page url,top pages,landing page,loc,urls,pages,page path,permalink,link";
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub(crate) line: u64,
@@ -39,12 +26,6 @@ pub(crate) struct List {
     pub(crate) column: usize,
     /// The heading of the column that was taken, if it was a guess among several with URLs.
     pub(crate) guessed: Option<String>,
-}
-
-pub(crate) fn is_url(text: &str) -> bool {
-    let starts_with =
-        |scheme: &str| text.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
-    starts_with("http://") || starts_with("https://")
 }
 
 /// Reads one http or https URL, dropping its fragment.
@@ -66,22 +47,17 @@ pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-struct Row {
-    line: u64,
-    cells: Vec<String>,
-}
-
 impl List {
     /// `is_table` says that the file is named as a CSV file. With a `base`, paths count as URLs.
     pub(crate) fn parse(text: &str, is_table: bool, base: Option<&str>) -> Self {
         let is_entry = |cell: &str| is_url(cell) || (base.is_some() && cell.starts_with('/'));
         let delimiter = delimiter(text, is_table, &is_entry);
-        let rows: Vec<_> = delimiter.map_or_else(|| lines(text), |it| rows(text, it).collect());
-        let Some(first) = rows.iter().position(|row| row.cells.iter().any(|it| is_entry(it)))
-        else {
+        let records = |it| Records::new(text.as_bytes(), it, Dialect::List).owned().collect();
+        let rows = delimiter.map_or_else(|| lines(text), records);
+        let Some(first) = rows.iter().position(|row| row.cells().any(is_entry)) else {
             return Self::default();
         };
-        let header = rows[..first].iter().rposition(|row| row.rank().is_some());
+        let header = rows[..first].iter().rposition(is_header);
         let header = header.or(first.checked_sub(1).filter(|_| is_table || delimiter.is_some()));
         let above = header.map_or(0, |at| at + 1);
         let header = header.map(|at| &rows[at]);
@@ -97,7 +73,8 @@ impl List {
 
         let guessed = (columns.len() > 1 && rank(column).is_none())
             .then(|| heading.map_or_else(|| (column + 1).to_string(), str::to_owned));
-        let header = header.map(|row| row.cells.clone()).unwrap_or_default();
+        let cells = |row: &Record| Vec::from_iter(row.cells().map(str::to_owned));
+        let header = header.map(cells).unwrap_or_default();
 
         let entries = rows.into_iter().skip(above).filter_map(|row| {
             let url = match (row.cell(column), base) {
@@ -108,20 +85,14 @@ impl List {
                 (cell, Some(base)) if cell.starts_with('/') => parse_url(&[base, cell].concat()),
                 (cell, _) => parse_url(cell),
             };
-            Some(Entry { line: row.line, url, cells: row.cells })
+            Some(Entry { line: row.line.into(), url, cells: cells(&row) })
         });
         Self { entries: entries.collect(), header, column, guessed }
     }
 }
 
-impl Row {
-    fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
-    }
-
-    fn rank(&self) -> Option<usize> {
-        self.cells.iter().filter_map(|cell| rank(cell)).min()
-    }
+fn is_header(record: &Record) -> bool {
+    record.cells().any(|cell| rank(cell).is_some())
 }
 
 /// A heading in lower case, with spaces between its words.
@@ -132,56 +103,31 @@ pub(crate) fn heading_words(heading: &str) -> String {
 /// How surely a heading names the page itself. Zero is the surest.
 pub(crate) fn rank(heading: &str) -> Option<usize> {
     let heading = heading_words(heading);
-    HEADINGS.iter().position(|known| *known == heading)
+    HEADINGS.split(',').position(|known| known == heading)
 }
 
-fn clean(cell: &str) -> String {
-    crate::engine::input::cell(cell).to_owned()
-}
-
-fn lines(text: &str) -> Vec<Row> {
-    let rows = (1..).zip(text.lines()).map(|(line, cell)| Row { line, cells: vec![clean(cell)] });
-    rows.filter(is_content).collect()
-}
-
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
-    // Reading text with rows of any length cannot fail.
-    let records = builder.from_reader(text.as_bytes()).into_records().flatten();
-    let rows = records.map(|record| {
-        // A record's position is that of any blank lines before it.
-        let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte()));
-        let rest = text.as_bytes().get(byte as usize..).unwrap_or_default();
-        let blank = rest.iter().take_while(|&&byte| byte == b'\n').count();
-        Row { line: line + blank as u64, cells: record.iter().map(clean).collect() }
-    });
-    rows.filter(is_content)
-}
-
-fn is_content(row: &Row) -> bool {
-    let is_comment = row.cell(0).starts_with('#') && (row.cells.len() == 1 || row.cell(0) != "#");
-    !is_comment && row.cells.iter().any(|cell| !cell.is_empty())
+fn lines(text: &str) -> Vec<Record> {
+    let records =
+        (1..).zip(text.lines()).map(|(line, cell)| Record { line, cells: vec![cell].into() });
+    records.filter(|it| it.is_content(Dialect::List)).collect()
 }
 
 /// `None` for one URL a line. URLs may hold commas themselves, so a delimiter counts only if a
 /// header has it too, or if it splits every row alike where no plain list would.
 fn delimiter(text: &str, is_table: bool, is_entry: &impl Fn(&str) -> bool) -> Option<u8> {
-    let score = |delimiter: u8| {
-        let sample: Vec<_> = rows(text, delimiter).take(SAMPLE_ROWS).collect();
-        let has_entry = |row: &&Row| row.cells.iter().any(|cell| is_entry(cell));
+    let found = sniff(text.as_bytes(), Dialect::List, |delimiter, sample| {
+        let has_entry = |row: &&Record| row.cells().any(is_entry);
         let (before, body) = sample.split_at(sample.iter().position(|row| has_entry(&row))?);
         let width = body.first()?.cells.len();
         let alike = body.iter().filter(has_entry).all(|row| row.cells.len() == width);
         let header = before.iter().rfind(|row| row.cells.len() > 1);
-        let is_named = header.is_some_and(|row| row.rank().is_some());
+        let is_named = header.is_some_and(is_header);
         let fits = header.is_some_and(|row| row.cells.len() == width);
         let is_no_plain_list = is_table || delimiter == b'\t' || !is_entry(body.first()?.cell(0));
         let headless = before.is_empty() && width > 1 && alike && is_no_plain_list;
-        (is_named || fits || headless).then_some((is_named, fits, width))
-    };
-    let scored = DELIMITERS.into_iter().rev().filter_map(|it| Some((score(it)?, it)));
-    scored.max_by_key(|&(score, _)| score).map(|(_, delimiter)| delimiter)
+        (is_named || fits || headless).then_some(((is_named, fits, width), ()))
+    });
+    found.map(|(delimiter, ())| delimiter)
 }
 
 #[cfg(test)]

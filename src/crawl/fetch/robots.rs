@@ -11,14 +11,14 @@ const MAX_FETCHED_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct RobotsFile {
-    /// What it asks of canonry.
+    /// The rules for canonry's own crawler.
     pub(crate) rules: Robots,
     /// Whether it shuts search engines out.
     pub(crate) report: PageReport,
 }
 
 impl RobotsFile {
-    /// A missing file allows everything. One that cannot be read is an error, as the RFC has it.
+    /// As RFC 9309 says, a missing file allows everything, and a server error is a failure.
     pub(crate) async fn fetch(site: &RemoteSite) -> Result<Self, FetchError> {
         let url = site.home().join("/robots.txt").map_err(unusable)?;
         let response = site.download(&url, MAX_FETCHED_BYTES).await?;

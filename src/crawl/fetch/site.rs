@@ -113,7 +113,7 @@ impl RemoteSite {
         self.origin.as_ref().is_some_and(|origin| origin.is_named_by(url))
     }
 
-    /// The URL if it is the site's own, moved there if it names the origin's address.
+    /// Returns the URL if it belongs to the site. One on the origin's address is moved to the site.
     pub(crate) fn adopt(&self, url: Url) -> Option<Url> {
         if self.contains(&url) {
             return Some(url);
@@ -122,7 +122,7 @@ impl RemoteSite {
         self.is_origin(&url).then(|| moved.parse().ok())?
     }
 
-    /// What to ask for on finding a link: one URL for each page, however many trackers it carries.
+    /// The URL to fetch for a link. Links that differ only in trackers give the same one.
     pub(crate) fn page_for(&self, link: Url) -> Option<Url> {
         if !self.contains(&link) || link.path().starts_with(CDN_PATHS) {
             return None;

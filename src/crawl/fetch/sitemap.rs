@@ -139,10 +139,7 @@ impl Walk {
             Some(url) if self.known.len() > MAX_FILES && self.queue.is_empty() => {
                 (url, Err(SitemapError::TooMany))
             }
-            Some(url) => {
-                let read = Sitemap::fetch(site, &url).await;
-                (url, read)
-            }
+            Some(url) => (url.clone(), Sitemap::fetch(site, &url).await),
             None => self.guess(site).await?,
         };
         let pages = read.map(|sitemap| {

@@ -48,7 +48,8 @@ fn host(survey: &Survey<'_>) -> Topic {
     Topic { name: "host".to_owned(), checks: vec![check], fix }
 }
 
-/// An answer that shows another host, that host, and how it shows.
+/// Finds a sign that the origin believes in another host. Returns the answer, that host and the
+/// evidence.
 pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &'a Url, String)> {
     let (home, policy) = (survey.home(), survey.policy);
     let is_other = |url: &&Url| url.has_host() && url.authority() != policy.authority();
@@ -56,7 +57,7 @@ pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &
         survey.site.adopt(url.clone()).is_some()
             || url.host_str() == www_twin(policy.host()).as_deref()
     };
-    // Elsewhere than on the home page, a redirect to a stranger is a section that moved.
+    // Below the home page, a redirect to an unrelated host only means that a section has moved.
     let redirected = survey.answers().find_map(|answer| {
         let to = answer.location.as_ref().filter(is_other)?;
         let is_itself =
@@ -86,8 +87,8 @@ pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &
     redirected.or_else(declared).or_else(api).or_else(linked)
 }
 
-/// A canonical with some fault that is the origin's habit, and not one page's: the home page has
-/// it, or every page that has a canonical.
+/// Finds a faulty canonical that is typical of the origin: the home page has the fault, or every
+/// page with a canonical does.
 fn habitual_canonical<'a>(
     survey: &'a Survey<'_>,
     has_fault: impl Fn(&Url) -> bool,
@@ -104,7 +105,8 @@ async fn scheme(survey: &Survey<'_>) -> Result<Topic, FetchError> {
     let (home, is_https) = (survey.home(), survey.policy.is_https());
     let mut checks: Vec<_> = survey.answers().filter_map(self_redirect).collect();
     if is_https && let Some((page, insecure)) = insecure_url(survey) {
-        // A page that changes with the header heeds it, and merely has one URL written out.
+        // If the page changes with the scheme, the origin heeds the header and only has one URL
+        // hard-coded.
         let mut plain = page.url.clone();
         let _ = plain.set_scheme("http");
         let over_http = Sample::ask(survey.site, &plain).await?;
@@ -147,7 +149,7 @@ fn self_redirect(answer: &Sample) -> Option<Check> {
     Some(Check::new(asked, Verdict::Conflict, detail))
 }
 
-/// A page that writes its canonical, or the home page one of its own scripts or styles, with http.
+/// Finds an http URL in a canonical, or among the home page's own scripts and styles.
 fn insecure_url<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &'a str)> {
     let (home, plain) = (survey.home(), format!("http://{}/", survey.policy.authority()));
     let asset =

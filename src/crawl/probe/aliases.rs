@@ -10,8 +10,11 @@ use crate::crawl::fetch::fetcher::{FetchError, unusable};
 
 /// No server is set up for this host, so its answer is what any unknown host gets.
 const STRANGE_HOST: &str = "canonry-probe.invalid";
-/// Redirects within one host, such as from `/` to `/fr/`.
+/// How many redirects are followed within one host, such as from `/` to `/fr/`.
 const MAX_HOPS: usize = 3;
+const DEFAULT_PAGE: &str = "it shows the server's page for unknown hosts";
+const OTHER_SITE: &str =
+    "the origin serves another site here, which the policy would redirect away";
 
 pub(super) async fn check(survey: &Survey<'_>) -> Result<Option<Topic>, FetchError> {
     let aliases = survey.policy.aliases();
@@ -53,11 +56,8 @@ async fn exact(
     stranger: Option<&Sample>,
 ) -> Result<Check, FetchError> {
     let Ok(page) = front_page(survey, host).await else {
-        return Ok(Check::new(
-            &home_on(survey, host)?,
-            Verdict::Unused,
-            "the origin gives no answer",
-        ));
+        let url = home_on(survey, host)?;
+        return Ok(Check::new(&url, Verdict::Unused, "the origin gives no answer"));
     };
     let verdict = match &page.location {
         Some(to) if survey.site.adopt(to.clone()).is_some() => Verdict::Agrees,
@@ -75,20 +75,12 @@ async fn exact(
                 }
                 None => false,
             };
-            return Ok(match verdict {
-                Verdict::Different if is_default => Check::new(
-                    &page.url,
-                    Verdict::Unused,
-                    "it shows the server's page for unknown hosts",
-                ),
-                Verdict::Different => {
-                    let detail = format!(
-                        "the origin serves another site here, which the policy would redirect away: {detail}"
-                    );
-                    Check::new(&page.url, verdict, detail)
-                }
-                _ => Check::new(&page.url, verdict, detail),
-            });
+            let (verdict, detail) = match verdict {
+                Verdict::Different if is_default => (Verdict::Unused, DEFAULT_PAGE.to_owned()),
+                Verdict::Different => (verdict, format!("{OTHER_SITE}: {detail}")),
+                _ => (verdict, detail),
+            };
+            return Ok(Check::new(&page.url, verdict, detail));
         }
     };
     Ok(Check::new(&page.url, verdict, format!("it {}", page.describe())))
@@ -112,7 +104,8 @@ async fn front_page(survey: &Survey<'_>, host: &str) -> Result<Sample, FetchErro
     Ok(answer)
 }
 
-/// A network offers its sign-up form, to an unknown host too. A single site redirects that to the login.
+/// A multisite shows its sign-up form, even on an unknown host. A single site redirects that URL to
+/// the login.
 async fn is_multisite(survey: &Survey<'_>, stranger: Option<&Sample>) -> bool {
     let is_sign_up = |url: &Url| url.path().ends_with("/wp-signup.php");
     stranger.and_then(|it| it.location.as_ref()).is_some_and(is_sign_up)

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use crate::crawl::fetch::FetchError;
 use crate::engine::privacy::mask;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +53,21 @@ impl Check {
     pub(super) fn new(url: &Url, verdict: Verdict, detail: impl AsRef<str>) -> Self {
         let (url, detail) = (mask(url.as_str()).into(), mask(detail.as_ref()).into());
         Self { url, target: None, verdict, detail }
+    }
+
+    pub(super) fn leading_to(self, target: Option<&Url>) -> Self {
+        Self { target: target.map(|url| mask(url.as_str()).into()), ..self }
+    }
+}
+
+/// A verdict and its reason, or why the origin could not be asked.
+pub(super) type Judged = Result<(Verdict, String), FetchError>;
+
+/// A firewall may hang up on an odd URL, so only an origin that is gone ends the probe.
+pub(super) fn or_unsure(judged: Judged) -> Judged {
+    match judged {
+        Err(cause) if !cause.is_unreachable() => Ok((Verdict::Unsure, cause.to_string())),
+        judged => judged,
     }
 }
 

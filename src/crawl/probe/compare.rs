@@ -2,25 +2,20 @@
 
 use url::Url;
 
-use super::check::Verdict;
+use super::check::{Judged, Verdict};
 use super::content::{Spread, echoes};
 use super::sample::Sample;
 use super::survey::Survey;
-use crate::crawl::fetch::FetchError;
 use crate::engine::url::key_of;
 
-/// How many more requests a small difference must outlast. A widget with few faces can by chance
-/// show each side its own several times running.
+/// How often both URLs are asked again before a small difference counts. A widget with few variants
+/// can show each URL a different one several times by chance.
 const MAX_REPEATS: u32 = 22;
-/// After this many, a difference in a third of the words needs no more.
+/// A difference in a third of the words already counts after this many repeats.
 const REPEATS_FOR_A_LARGE_DIFFERENCE: u32 = 8;
 const WORDS_QUOTED: usize = 6;
 
-pub(super) async fn compare(
-    survey: &Survey<'_>,
-    variant: &Sample,
-    canonical: &Sample,
-) -> Result<(Verdict, String), FetchError> {
+pub(super) async fn compare(survey: &Survey<'_>, variant: &Sample, canonical: &Sample) -> Judged {
     let both = format!("it {}, and {} {}", variant.describe(), canonical.url, canonical.describe());
     let (home, onward) = (key_of(&canonical.url), destination(survey, canonical));
     let verdict = match (destination(survey, variant), onward) {
@@ -29,10 +24,8 @@ pub(super) async fn compare(
             if key_of(&onward) == home && canonical.location.as_ref() != Some(&canonical.url) =>
         {
             let (url, what) = (&canonical.url, canonical.describe());
-            return Ok((
-                Verdict::Conflict,
-                format!("{url} {what}, and the policy sends that back: a loop"),
-            ));
+            let detail = format!("{url} {what}, and the policy sends that back: a loop");
+            return Ok((Verdict::Conflict, detail));
         }
         (Some(to), _)
             if is_same_path(&to, &canonical.url) && adds_no_parameter(&to, &canonical.url) =>
@@ -50,7 +43,7 @@ pub(super) async fn compare(
     Ok((verdict, both))
 }
 
-/// Where a visitor would go next, once the policy has had its say on the origin's redirect.
+/// Where the origin's redirect leads after the policy has corrected it.
 fn destination(survey: &Survey<'_>, answer: &Sample) -> Option<Url> {
     let location = answer.location.clone()?;
     let own = survey.site.adopt(location.clone());
@@ -72,7 +65,7 @@ pub(super) async fn compare_content(
     survey: &Survey<'_>,
     variant: &Sample,
     canonical: &Sample,
-) -> Result<(Verdict, String), FetchError> {
+) -> Judged {
     let echoes = echoes(variant.url.as_str(), canonical.url.as_str());
     let mut sides = [variant, canonical].map(|answer| (&answer.url, Spread::of(&answer.content)));
     let mut repeats = 0;
@@ -90,12 +83,11 @@ pub(super) async fn compare_content(
         if repeats >= if is_large { REPEATS_FOR_A_LARGE_DIFFERENCE } else { MAX_REPEATS } {
             let quote = |words: &[&str]| words[..words.len().min(WORDS_QUOTED)].join(" ");
             let (here, url, there) = (quote(&only_here), &canonical.url, quote(&only_there));
-            return Ok((
-                Verdict::Different,
-                format!("only it says \"{here}\"; only {url} says \"{there}\""),
-            ));
+            let detail = format!("only it says \"{here}\"; only {url} says \"{there}\"");
+            return Ok((Verdict::Different, detail));
         }
-        // The Thue-Morse order, which no rotation of content keeps in step with.
+        // The sides take turns in Thue-Morse order, so that rotating content cannot fall into step
+        // with them.
         let (url, spread) = &mut sides[repeats.count_ones() as usize % 2];
         let again = Sample::ask(survey.site, url).await?;
         if !again.status.is_success() {

@@ -9,6 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use lol_html::html_content::TextType;
 use lol_html::{HtmlRewriter, Settings, doc_text, element};
 
+use crate::engine::privacy::uuids;
+
 /// Each word, and how often it occurs.
 type Words = BTreeMap<String, u32>;
 
@@ -41,15 +43,10 @@ impl Content {
                 text.borrow_mut().extend([" ", path.unwrap_or_default(), " "]);
                 Ok(())
             }))
-            .append_element_content_handler(element!(
-                "script, link[rel~=stylesheet i]",
-                |element| {
-                    assets.extend(
-                        element.get_attribute("src").or_else(|| element.get_attribute("href")),
-                    );
-                    Ok(())
-                }
-            ));
+            .append_element_content_handler(element!("script, link[rel~=stylesheet i]", |asset| {
+                assets.extend(asset.get_attribute("src").or_else(|| asset.get_attribute("href")));
+                Ok(())
+            }));
         let mut reader = HtmlRewriter::new(settings, |_: &[u8]| {});
         if reader.write(body).and_then(|()| reader.end()).is_err() {
             return Self::of_text(body);
@@ -86,17 +83,10 @@ fn words(text: &str) -> Words {
 /// A time of day, a measured duration such as `0.0123`, or a UUID.
 fn is_generated_run(run: &str) -> bool {
     let digits = |bytes: &[u8]| bytes.iter().all(u8::is_ascii_digit);
-    let is_uuid = |it: &[u8]| {
-        let fits = |(at, byte): (usize, &u8)| match at {
-            8 | 13 | 18 | 23 => *byte == b'-',
-            _ => byte.is_ascii_hexdigit(),
-        };
-        it.iter().enumerate().all(fits)
-    };
     let run = run.as_bytes();
     run.windows(4).any(|it| digits(&it[..1]) && it[1] == b':' && digits(&it[2..]))
         || run.windows(5).any(|it| digits(&it[..1]) && it[1] == b'.' && digits(&it[2..]))
-        || run.windows(36).any(is_uuid)
+        || uuids(run).next().is_some()
 }
 
 /// A Unix time, or a long mix of letters and digits.
@@ -131,7 +121,7 @@ impl Spread {
         self.counts.values().filter(|&&(least, _)| least > 0).count()
     }
 
-    /// The words that this side always has more of than `other` ever has.
+    /// The words that every response here has more often than any response in `other`.
     pub(super) fn beyond<'a>(&'a self, other: &Self, echoes: &BTreeSet<String>) -> Vec<&'a str> {
         let most_there = |word| other.counts.get(word).map_or(0, |&(_, most)| most);
         let own = self.counts.iter().filter(|&(word, &(least, _))| least > most_there(word));
@@ -142,7 +132,7 @@ impl Spread {
     }
 }
 
-/// The words by which two URLs differ. A page that prints its own address is not another page.
+/// The words in which two URLs differ. They are ignored, because a page may print its own address.
 pub(super) fn echoes(one: &str, other: &str) -> BTreeSet<String> {
     let [one, other] = [one, other].map(words);
     let differs = |word: &&String| one.get(*word) != other.get(*word);

@@ -23,7 +23,7 @@ pub(crate) struct Conventions {
     pub(crate) without_pages: Option<StatusCode>,
 }
 
-/// `policy` should take no steps of its own.
+/// `policy` should have no path or query settings, which would hide what the origin does.
 pub(crate) async fn conventions(
     site: &RemoteSite,
     policy: &Policy,
@@ -46,7 +46,7 @@ pub(crate) async fn conventions(
     })
 }
 
-/// The page's own spelling, if nothing would be lost by redirecting the other one to it.
+/// Votes for the page's own trailing slash, if the other spelling could safely be redirected to it.
 async fn vote(survey: &Survey<'_>, page: &Sample) -> Result<TrailingSlash, FetchError> {
     let (path, mut other) = (page.url.path(), page.url.clone());
     let (spelling, other_path) = match path.strip_suffix('/') {

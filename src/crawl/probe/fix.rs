@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use super::change::{Change, Outcome};
 use super::check::Verdict;
 use crate::engine::policy::{Policy, Reason, TrailingSlash};
+use crate::engine::url::percent::same_but_for_hex_case;
 use crate::engine::url::{path, query};
 
-/// Turns a step off everywhere if it never did any good, and else only for the paths it harms.
+/// Suggests turning a step off everywhere if it harms most pages, and otherwise only for the paths
+/// that it harms.
 pub(super) fn for_step(policy: &Policy, outcomes: &[Outcome]) -> String {
     let harmed: Vec<_> = outcomes.iter().filter(|it| it.1.is_unsafe()).collect();
     let Some((first, ..)) = harmed.first() else { return String::new() };
@@ -56,12 +58,7 @@ fn setting(
         (Reason::Lowercase, _) => "lowercase = false",
         (Reason::IndexFile, _) => "index_files = []",
         (Reason::MergeSlashes, _) => "merge_slashes = false",
-        (Reason::Escapes, _)
-            if crate::engine::url::percent::same_but_for_hex_case(
-                change.from.path(),
-                change.to.path(),
-            ) =>
-        {
+        (Reason::Escapes, _) if same_but_for_hex_case(change.from.path(), change.to.path()) => {
             "hex_case = \"lower\""
         }
         _ => return None,

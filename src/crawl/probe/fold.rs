@@ -7,7 +7,7 @@ use super::sample::Sample;
 use super::survey::Survey;
 use crate::proxy::GiveUp;
 
-/// URLs that every WordPress with plain words in its permalinks redirects.
+/// WordPress redirects these on every site with pretty permalinks.
 const WORDPRESS_PATHS: [&str; 3] = ["/page/1/", "/?feed=rss2", "/?p=1"];
 const MAX_CHECKS: usize = 8;
 
@@ -30,23 +30,15 @@ pub(super) async fn check(survey: &Survey<'_>) -> Option<Topic> {
             Err(cause) => {
                 let (seen, fix) = explain(survey, answer, cause);
                 fixes.insert(fix);
-                (
-                    Verdict::Warning,
-                    format!(
-                        "this redirect is not folded, so it costs a second hop: {}{seen}",
-                        cause.names().1
-                    ),
-                )
+                let detail = "this redirect is not folded, so it costs a second hop";
+                (Verdict::Warning, format!("{detail}: {}{seen}", cause.names().1))
             }
         };
         checks.push(Check::new(&answer.url, verdict, detail));
     }
     if checks.is_empty() {
-        checks.push(Check::new(
-            &survey.home().url,
-            Verdict::Unsure,
-            "the origin showed no permanent redirect to try",
-        ));
+        let detail = "the origin showed no permanent redirect to try";
+        checks.push(Check::new(&survey.home().url, Verdict::Unsure, detail));
     } else if fixes.is_empty() {
         checks.truncate(1);
     }

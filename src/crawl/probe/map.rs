@@ -2,12 +2,11 @@
 
 use url::Url;
 
-use super::check::{Check, Topic, Verdict};
+use super::check::{Check, Judged, Topic, Verdict, or_unsure};
 use super::sample::Sample;
 use super::survey::{Survey, is_alike};
 use crate::crawl::fetch::FetchError;
 use crate::engine::policy::{self, Policy, RowRef, Target};
-use crate::engine::privacy::mask;
 use crate::engine::url::key_of;
 
 const FIX: &str = "# Correct or remove these rows, or make the move on the site first.";
@@ -33,13 +32,8 @@ impl Move {
     }
 }
 
-/// Whether the map moves a URL, so that it is this check's business and no other's.
-pub(super) fn is_moved(policy: &Policy, url: &Url) -> bool {
-    policy.has_row(url.path(), url.query())
-}
-
-/// Asks about up to `sample` literal rows, evenly spread, and about the sampled pages that any row
-/// moves, which is how patterns are tried.
+/// Tries up to `sample` literal rows, evenly spread. Patterns are tried on the sampled pages that
+/// they move.
 pub(super) async fn check(survey: &Survey<'_>, sample: usize) -> Result<Option<Topic>, FetchError> {
     let policy = survey.policy;
     let step = policy.map_rows().count().div_ceil(sample).max(1);
@@ -49,19 +43,14 @@ pub(super) async fn check(survey: &Survey<'_>, sample: usize) -> Result<Option<T
     sources.dedup();
     let mut checks = Vec::new();
     for moved in sources.into_iter().filter_map(|from| Move::of(policy, from)) {
-        let (verdict, detail) = match judge(survey, &moved).await {
-            Err(cause) if !cause.is_unreachable() => (Verdict::Unsure, cause.to_string()),
-            judged => judged?,
-        };
-        checks.push(Check {
-            target: moved.to.map(|to| mask(to.as_str()).into_owned()),
-            ..Check::new(&moved.from, verdict, format!("{}: {detail}", moved.row))
-        });
+        let (verdict, detail) = or_unsure(judge(survey, &moved).await)?;
+        let check = Check::new(&moved.from, verdict, format!("{}: {detail}", moved.row));
+        checks.push(check.leading_to(moved.to.as_ref()));
     }
     Ok((!checks.is_empty()).then(|| Topic { name: "map".to_owned(), checks, fix: FIX.to_owned() }))
 }
 
-async fn judge(survey: &Survey<'_>, moved: &Move) -> Result<(Verdict, String), FetchError> {
+async fn judge(survey: &Survey<'_>, moved: &Move) -> Judged {
     let target = match &moved.to {
         Some(to) => ask(survey, to).await?,
         None => None,
@@ -96,7 +85,7 @@ async fn judge(survey: &Survey<'_>, moved: &Move) -> Result<(Verdict, String), F
     })
 }
 
-/// `None` for a URL that is not the origin's to answer, or that a request could spend or change.
+/// Returns `None` for a URL on another site, and for one that is unsafe to ask for.
 async fn ask(survey: &Survey<'_>, url: &Url) -> Result<Option<Sample>, FetchError> {
     let is_own = url.origin() == survey.site.home().origin();
     if !is_own || survey.policy.may_ask(url.path(), url.query()).is_err() {

@@ -48,22 +48,18 @@ impl Sample {
         });
         let content = if is_markup { Content::of_html(body) } else { Content::of_text(body) };
         let wordpress_api = wordpress_api(headers);
+        let is_wordpress_asset =
+            |url: &String| url.contains("/wp-content/") || url.contains("/wp-includes/");
         let is_wordpress = wordpress_api.is_some()
             || headers.get("x-redirect-by").is_some_and(|by| by == "WordPress")
-            || content
-                .assets
-                .iter()
-                .any(|url| url.contains("/wp-content/") || url.contains("/wp-includes/"));
+            || content.assets.iter().any(is_wordpress_asset);
+        let cookies = headers.get_all(SET_COOKIE).iter().map(|it| cookie_name(it.as_bytes()));
         Ok(Self {
             is_wordpress,
             url: url.clone(),
             status,
             location: fetcher::location(url, &response),
-            cookies: headers
-                .get_all(SET_COOKIE)
-                .iter()
-                .map(|it| cookie_name(it.as_bytes()))
-                .collect(),
+            cookies: cookies.collect(),
             vary: Vec::from_iter(headers.get_all(VARY).iter().flat_map(list)).join(", "),
             is_page: page.is_page,
             content,

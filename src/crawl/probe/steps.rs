@@ -6,10 +6,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use url::Url;
 
 use super::change::{Change, Outcome};
-use super::check::{Check, Topic, Verdict};
+use super::check::{Check, Topic, Verdict, or_unsure};
 use super::compare::compare;
 use super::fix;
-use super::map::is_moved;
 use super::sample::Sample;
 use super::survey::Survey;
 use crate::crawl::fetch::FetchError;
@@ -22,7 +21,8 @@ const CONCURRENCY: usize = 4;
 const VALUE: &str = "2";
 
 pub(super) async fn check(survey: &Survey<'_>) -> Result<Vec<Topic>, FetchError> {
-    let pages = survey.answers().filter(|it| !is_moved(survey.policy, &it.url));
+    // The URLs that the map moves have a check of their own.
+    let pages = survey.answers().filter(|it| !survey.policy.has_row(it.url.path(), it.url.query()));
     let pages = stream::iter(pages).map(|answer| check_page(survey, answer));
     let outcomes: Vec<Vec<Outcome>> = pages.buffered(CONCURRENCY).try_collect().await?;
     let (mut by_step, mut seen) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
@@ -31,9 +31,8 @@ pub(super) async fn check(survey: &Survey<'_>) -> Result<Vec<Topic>, FetchError>
     }
     let topic = |(name, outcomes): (String, Vec<Outcome>)| {
         let fix = fix::for_step(survey.policy, &outcomes);
-        let checks = outcomes.into_iter().map(|(change, verdict, detail)| Check {
-            target: Some(crate::engine::privacy::mask(change.to.as_str()).into_owned()),
-            ..Check::new(&change.from, verdict, detail)
+        let checks = outcomes.into_iter().map(|(change, verdict, detail)| {
+            Check::new(&change.from, verdict, detail).leading_to(Some(&change.to))
         });
         Topic { name, checks: checks.collect(), fix }
     };
@@ -42,16 +41,13 @@ pub(super) async fn check(survey: &Survey<'_>) -> Result<Vec<Topic>, FetchError>
 
 async fn check_page(survey: &Survey<'_>, page: &Sample) -> Result<Vec<Outcome>, FetchError> {
     let (site, policy) = (survey.site, survey.policy);
-    // The site uses a URL that the policy changes, so the other side is the policy's.
+    // The policy would change this real URL, so it is compared with the changed one.
     if let Some(change) = Change::of(policy, page.url.clone()) {
         let asked = async { compare(survey, page, &Sample::ask(site, &change.to).await?).await };
         let (verdict, detail) = or_unsure(asked.await)?;
         return Ok(vec![(change, verdict, detail)]);
     }
-    let mut outcomes = Vec::new();
-    if page.location.is_some() {
-        outcomes.extend(fight(survey, page));
-    }
+    let mut outcomes = Vec::from_iter(fight(survey, page));
     if !page.status.is_success() {
         return Ok(outcomes);
     }
@@ -62,7 +58,8 @@ async fn check_page(survey: &Survey<'_>, page: &Sample) -> Result<Vec<Outcome>, 
     Ok(outcomes)
 }
 
-/// A canonical URL that the origin redirects to one of its variants, which the policy sends back.
+/// Finds a loop in which the origin redirects a canonical URL to a variant, and the policy sends
+/// that back.
 fn fight(survey: &Survey<'_>, page: &Sample) -> Option<Outcome> {
     let to = survey.on_site(&survey.site.adopt(page.location.clone()?)?).ok()?;
     let change = Change::of(survey.policy, to)?;
@@ -90,9 +87,8 @@ async fn check_removals(survey: &Survey<'_>, page: &Sample) -> Result<Vec<Outcom
         && together.as_ref().is_some_and(|it| !matches!(it.1, Verdict::Same | Verdict::Agrees))
     {
         for name in names.chunks(1) {
-            culprits.extend(
-                check_variant(survey, page, with(name)).await?.filter(|it| it.1.is_unsafe()),
-            );
+            let outcome = check_variant(survey, page, with(name)).await?;
+            culprits.extend(outcome.filter(|it| it.1.is_unsafe()));
         }
     }
     Ok(if culprits.is_empty() { Vec::from_iter(together) } else { culprits })
@@ -120,16 +116,6 @@ async fn check_variant(
     Ok(Some((change, verdict, detail)))
 }
 
-/// A firewall may hang up on an odd URL. Only an origin that is gone ends the probe.
-fn or_unsure(
-    outcome: Result<(Verdict, String), FetchError>,
-) -> Result<(Verdict, String), FetchError> {
-    match outcome {
-        Err(cause) if !cause.is_unreachable() => Ok((Verdict::Unsure, cause.to_string())),
-        outcome => outcome,
-    }
-}
-
 /// Other spellings of a URL, one for each step on the path.
 fn respellings(policy: &Policy, url: &Url) -> Vec<Url> {
     let path = url.path();
@@ -142,9 +128,8 @@ fn respellings(policy: &Policy, url: &Url) -> Vec<Url> {
         format!("{parent}{capital}{}", letters.as_str()),
         format!("{parent}/{last}"),
     ];
-    paths.extend(
-        policy.settings(path, url.query()).index_files().map(|name| format!("{folder}/{name}")),
-    );
+    let index_files = policy.settings(path, url.query()).index_files();
+    paths.extend(index_files.map(|name| format!("{folder}/{name}")));
     let with_path = |path: String| {
         let mut variant = url.clone();
         variant.set_path(&path);

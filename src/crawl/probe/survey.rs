@@ -11,8 +11,7 @@ use crate::crawl::fetch::robots::{Robots, RobotsFile};
 use crate::crawl::fetch::site::RemoteSite;
 use crate::crawl::fetch::sitemap::Walk;
 use crate::engine::policy::Policy;
-use crate::engine::url::key_of;
-use crate::engine::url::path;
+use crate::engine::url::{key_of, path};
 
 const MAX_SITEMAPS: usize = 10;
 const MAX_CANDIDATES: usize = 20_000;
@@ -70,7 +69,8 @@ impl<'a> Survey<'a> {
         let robots = RobotsFile::fetch(site).await.unwrap_or_default().rules;
         let mut walk = Walk::default();
         walk.discover(site, home, &robots.sitemaps);
-        // Its rules keep the probe off carts and the like, unless they only hide a staging site.
+        // robots.txt keeps the probe away from carts, but is ignored if it hides the whole site, as
+        // on staging.
         let robots = if robots.allows(home) { robots } else { Robots::default() };
         let mut candidates =
             Candidates { robots, known: [key_of(home)].into(), ..Candidates::default() };
@@ -116,8 +116,8 @@ impl<'a> Survey<'a> {
         answer.status.is_client_error() || self.nowhere.iter().any(|it| is_alike(it, answer))
     }
 
-    /// Whether nobody would miss this answer. A catch-all page counts only if it is the same for
-    /// either slash, and no page that the site itself names looks like it.
+    /// Whether a redirect in place of this answer would hide nothing. A catch-all page counts as
+    /// "not found" only if it is the same with either slash, and no real page looks like it.
     pub(super) fn is_unused(&self, answer: &Sample) -> bool {
         let catch_alls = || self.nowhere.iter().filter(|it| it.status.is_success());
         let means_not_found = || {
@@ -155,7 +155,8 @@ struct Queue {
     urls: VecDeque<Url>,
 }
 
-/// What makes a server treat URLs alike. Those that the policy would redirect sort first.
+/// The traits by which a server may treat URLs differently. URLs that the policy redirects sort
+/// first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Shape {
     is_kept: bool,
@@ -205,7 +206,7 @@ impl Candidates {
         let waiting = self.by_shape.values_mut().filter(|queue| !queue.urls.is_empty());
         let queue = waiting.min_by_key(|queue| queue.taken)?;
         queue.taken += 1;
-        // From both ends, since a sitemap lists the oldest pages first or last.
+        // URLs are taken from both ends, since a sitemap lists its oldest pages first or last.
         if queue.taken % 2 == 1 { queue.urls.pop_front() } else { queue.urls.pop_back() }
     }
 }

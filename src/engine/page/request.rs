@@ -55,12 +55,12 @@ impl PageRequest {
         record_private: bool,
         rivals: &LateRivals,
     ) -> Option<Self> {
-        let request::Parts { method, uri, headers, extensions, .. } = head;
+        let request::Parts { method, uri, headers, .. } = head;
         let is_head = *method == Method::HEAD;
         if !is_head && *method != Method::GET {
             return None;
         }
-        let settings = policy.settings_for(uri, extensions);
+        let settings = policy.settings(uri.path(), uri.query());
         let link_header = settings.link_header() && policy.edits_pages();
         if settings.html_mode() == HtmlMode::Off && !link_header {
             return None;

@@ -39,7 +39,8 @@ impl Policy {
         }
     }
 
-    /// For a file whose other tables the caller reads too. Faults are left in `document`.
+    /// Compiles the policy of a file whose other tables the caller reads. Faults are added to
+    /// `document`.
     pub(crate) fn compile(file: &PolicyFile, document: &mut Document<'_>) -> Option<Self> {
         Compiled::compile(file, document).map(|site| Self(site.into()))
     }
@@ -78,7 +79,7 @@ impl Compiled {
             rules: Rules::new(&site_wide(file), &site_wide(preset), rules),
             status: own.status.map_or(StatusCode::MOVED_PERMANENTLY, |status| status.0),
             other_methods: own.other_methods.or(given.other_methods).unwrap_or_default(),
-            cache_control: header(format!("{audience}, max-age={max_age}"))?,
+            cache_control: format!("{audience}, max-age={max_age}").parse().ok()?,
             dry_run: own.dry_run,
             fold_params: (own.fold.or(given.fold) == Some(true))
                 .then(|| NameSet::exact_case(fold_params.map_or(&[], Vec::as_slice))),
@@ -120,14 +121,10 @@ fn hsts_header(hsts: &HstsTable) -> Option<HeaderValue> {
     let max_age = hsts.max_age.map_or(YEAR, |age| age.0).as_secs();
     let subdomains = if hsts.include_subdomains { "; includeSubDomains" } else { "" };
     let preload = if hsts.preload { "; preload" } else { "" };
-    header(format!("max-age={max_age}{subdomains}{preload}"))
+    format!("max-age={max_age}{subdomains}{preload}").parse().ok()
 }
 
-fn header(text: String) -> Option<HeaderValue> {
-    HeaderValue::try_from(text).ok()
-}
-
-/// FNV-1a, since the standard hasher may differ between builds.
+/// Hashes the settings with FNV-1a, since the standard hasher may differ between builds.
 fn fingerprint(file: &PolicyFile) -> u64 {
     let PolicyFile { site, path, query, html, rule, redirect, .. } = file;
     let parts = (env!("CARGO_PKG_VERSION"), site, path, query, html, rule, redirect.dry_run);

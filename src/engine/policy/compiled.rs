@@ -143,7 +143,8 @@ impl Policy {
         !self.0.dry_run
     }
 
-    /// Changes whenever the policy could edit a page differently, and is alike on all replicas.
+    /// A hash that changes whenever the policy could edit a page differently. All replicas get the
+    /// same one.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.0.fingerprint ^ self.0.map_fingerprint
     }

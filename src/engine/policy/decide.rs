@@ -1,12 +1,10 @@
-//! The one decision: where a URL leads. Nothing is allocated for a URL that is already canonical.
+//! Decides where a URL leads, by the host, the rules and the map.
 
 use http::StatusCode;
 
 use super::compiled::Policy;
 use super::map::{End, Fallback, Follow, RowRef};
-use super::rules::Matches;
 use super::schema::{Scope, UnknownHost};
-use super::settle::Settled;
 use super::target::{Target, absolute, is_permanent};
 use super::trace::{Reason, Reasons, Recorder};
 use crate::engine::url::host::{Authority, default_port};
@@ -48,9 +46,8 @@ impl Source {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    /// With the rules that match, for the layers further in.
-    Pass(Matches),
-    /// Passed with the client's own host, which is not this site's.
+    Pass,
+    /// The host is not this site's, so the request is passed on with the client's own `Host`.
     Foreign,
     Redirect(Redirect),
     /// A row of the map says 404 or 410. `row` is the first that was taken.
@@ -58,7 +55,7 @@ pub(crate) enum Verdict {
         status: StatusCode,
         row: RowRef,
     },
-    /// Passed, because the map would redirect it without end.
+    /// The request is passed on, because the map would redirect it without end.
     Loop(RowRef),
     Reject {
         status: StatusCode,
@@ -76,7 +73,7 @@ pub(crate) struct Redirect {
     pub(crate) may_fold: bool,
     /// The first row of the map that was taken.
     pub(crate) row: Option<RowRef>,
-    /// In place of the policy's own.
+    /// Replaces the policy's `Cache-Control`.
     pub(crate) cache_control: Option<http::HeaderValue>,
 }
 
@@ -120,13 +117,8 @@ impl Policy {
         self.resolve(target, Source::Request, &mut Recorder(None))
     }
 
-    /// Like [`judge`](Self::judge), for a cross-origin fetch, which is not moved for its path.
-    pub(crate) fn judge_cross_origin(&self, target: Target<'_>) -> Verdict {
-        self.resolve(target, Source::CrossOrigin, &mut Recorder(None))
-    }
-
-    /// Where a URL that means this site ends up, all hops taken; `None` if it is served as it is.
-    /// Only the map's permanent rows within the site count. One of them may add a fragment.
+    /// Where one of the site's URLs finally leads, or `None` if it is served as it is. Only
+    /// permanent rows within the site count, and one of them may add a fragment.
     pub(crate) fn leads_to(&self, target: Target<'_>) -> Option<String> {
         match self.resolve(target, Source::Named, &mut Recorder(None)) {
             Verdict::Redirect(redirect) => Some(redirect.location),
@@ -134,7 +126,7 @@ impl Policy {
         }
     }
 
-    /// Where a client that follows such a URL is sent, by any row, without a fragment.
+    /// Like [`leads_to`](Self::leads_to), but every row counts, and the fragment is dropped.
     pub(crate) fn sends_on(&self, target: Target<'_>) -> Option<String> {
         match self.resolve(target, Source::Followed, &mut Recorder(None)) {
             Verdict::Redirect(redirect) => redirect.location.split('#').next().map(str::to_owned),
@@ -155,7 +147,7 @@ impl Policy {
             Err(cause) => return Verdict::malformed(cause),
         };
         let url = self.settle(target.path, target.query, trace);
-        if let Some(verdict) = self.verdict_on_host(&asked, &url, source, trace) {
+        if let Some(verdict) = self.verdict_on_host(&asked, url.scope, source, trace) {
             return verdict;
         }
         if !url.is_final {
@@ -172,19 +164,13 @@ impl Policy {
             && self.owns_host(&asked.host)
         {
             trace.note("app_links", "served on each https host, since phones follow no redirect");
-            return Verdict::Pass(url.matches);
+            return Verdict::Pass;
         }
         let mut reasons = self.origin_reasons(target, &asked, trace);
         let redirect = |status, location, reasons, may_fold: bool, row| {
             let may_fold = may_fold && site.fold_params.is_some();
-            Verdict::Redirect(Redirect {
-                status,
-                location,
-                reasons,
-                may_fold,
-                row,
-                cache_control: None,
-            })
+            let cache_control = None;
+            Verdict::Redirect(Redirect { status, location, reasons, may_fold, row, cache_control })
         };
         let status = self.status_for(target.is_navigation);
         if source == Source::Request
@@ -218,7 +204,7 @@ impl Policy {
         if reasons.is_empty()
             || (scope == Scope::None && !matches!(source, Source::Named | Source::Followed))
         {
-            return Verdict::Pass(url.matches);
+            return Verdict::Pass;
         }
         let (path, query) = match scope {
             Scope::All => (&*url.path, url.query.as_deref()),
@@ -240,18 +226,17 @@ impl Policy {
     fn verdict_on_host(
         &self,
         asked: &Authority<'_>,
-        url: &Settled<'_>,
+        scope: Scope,
         source: Source,
         trace: &mut Recorder<'_>,
     ) -> Option<Verdict> {
         let is_known = self.owns_host(&asked.host);
-        let pass = || Verdict::Pass(url.matches.clone());
         if matches!(source, Source::Named | Source::Followed) {
             // An exempt path is served anywhere, but visitors cannot reach the origin's own address.
             let is_origin = self.0.upstream.as_ref().is_some_and(|it| asked.port == Some(it.port));
-            return (url.scope == Scope::None && is_known && !is_origin).then(pass);
+            return (scope == Scope::None && is_known && !is_origin).then_some(Verdict::Pass);
         }
-        match (self.0.unknown_host, url.scope) {
+        match (self.0.unknown_host, scope) {
             (UnknownHost::Pass, _) if !is_known => {
                 trace.note("unknown_host", "passed on with the client's own host");
                 Some(Verdict::Foreign)
@@ -259,7 +244,7 @@ impl Policy {
             (_, Scope::None) => {
                 trace
                     .note("rule", "redirect = \"none\": served as sent, under any host and scheme");
-                Some(pass())
+                Some(Verdict::Pass)
             }
             (UnknownHost::Reject, _) if !is_known => Some(Verdict::Reject {
                 status: StatusCode::MISDIRECTED_REQUEST,

@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::problem::Problem;
 
-/// Each fault costs another pass over the file.
+/// Limits the faults that are reported, since each costs another pass over the file.
 const MAX_PROBLEMS: usize = 100;
 
 pub(crate) struct Document<'a> {

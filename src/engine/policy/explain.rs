@@ -3,8 +3,8 @@
 use http::{Method, StatusCode};
 
 use super::compiled::Policy;
-use super::decide::{Source, Verdict};
-use super::rules::Matches;
+use super::decide::Verdict;
+use super::request::{Ruling, Visit};
 use super::target::Target;
 use super::trace::{Reason, Recorder, Trace};
 use super::typed::Refused;
@@ -63,7 +63,7 @@ impl Decision {
     /// Whether the request is passed, redirected or refused.
     pub fn action(&self) -> Action {
         match self.verdict {
-            Verdict::Pass(_) | Verdict::Foreign | Verdict::Loop(_) => Action::Pass,
+            Verdict::Pass | Verdict::Foreign | Verdict::Loop(_) => Action::Pass,
             Verdict::Gone { .. } => Action::Gone,
             Verdict::Redirect(_) => Action::Redirect,
             Verdict::Reject { .. } => Action::Reject,
@@ -73,7 +73,7 @@ impl Decision {
     /// The status of a redirect, a refusal or a page that is gone.
     pub fn status(&self) -> Option<StatusCode> {
         match &self.verdict {
-            Verdict::Pass(_) | Verdict::Foreign | Verdict::Loop(_) => None,
+            Verdict::Pass | Verdict::Foreign | Verdict::Loop(_) => None,
             Verdict::Redirect(redirect) => Some(redirect.status),
             Verdict::Reject { status, .. } | Verdict::Gone { status, .. } => Some(*status),
         }
@@ -97,7 +97,8 @@ impl Decision {
         matches!(&self.verdict, Verdict::Redirect(redirect) if redirect.may_fold)
     }
 
-    /// Takes over the proxy's verdict on the same request, if a fold has moved its target on.
+    /// Replaces the verdict with the proxy's own for the same request, if the fold has changed the
+    /// target.
     pub(crate) fn fold(&mut self, served: Verdict, trace: &mut Trace) {
         let Verdict::Redirect(plain) = &self.verdict else { return };
         let end = match &served {
@@ -125,66 +126,70 @@ impl Policy {
     /// Decides a request for an absolute URL, taking its bytes as a request line would carry them.
     /// See [`Policy`] for an example.
     pub fn decide(&self, method: &Method, url: &str) -> Decision {
-        self.decide_traced(method, url, &mut Recorder(None))
+        self.decide_traced(method, url, None)
     }
 
     /// Like [`decide`](Self::decide), and tells which step changed what. See [`Trace`] for an example.
     pub fn explain(&self, method: &Method, url: &str) -> (Decision, Trace) {
         let mut trace = Trace::default();
-        (self.decide_traced(method, url, &mut Recorder(Some(&mut trace))), trace)
+        (self.decide_traced(method, url, Some(&mut trace)), trace)
     }
 
-    fn decide_traced(&self, method: &Method, url: &str, trace: &mut Recorder<'_>) -> Decision {
-        let target =
-            Target::parse(url).map(|it| Target { is_navigation: Target::navigates(method), ..it });
-        let mut verdict =
-            target.map_or_else(Verdict::malformed, |it| self.resolve(it, Source::Request, trace));
-        let canonical = match (&verdict, target) {
-            (Verdict::Reject { cause, .. }, _) => {
-                trace.note("reject", cause);
+    fn decide_traced(&self, method: &Method, url: &str, mut trace: Option<&mut Trace>) -> Decision {
+        let is_navigation = Target::navigates(method);
+        let target = Target::parse(url).map(|it| Target { is_navigation, ..it });
+        let visit = Visit { method, target, is_cross_origin: false };
+        let ruling = self.rule_on(&visit, trace.as_deref_mut());
+        if trace.is_some() {
+            self.note_outcome(&ruling, target.ok(), &mut Recorder(trace));
+        }
+        let canonical = match (&ruling.verdict, target) {
+            (Verdict::Reject { .. } | Verdict::Foreign | Verdict::Gone { .. }, _) | (_, Err(_)) => {
                 None
             }
-            (Verdict::Foreign | Verdict::Gone { .. }, _) | (_, Err(_)) => None,
             (Verdict::Redirect(it), _) if it.row.is_some() => self.canonical_of(&it.location),
             (_, Ok(target)) => Some(self.canonical(target.path, target.query)),
         };
-        if trace.0.is_some() && self.has_missing_rows() {
-            let served = match &verdict {
-                Verdict::Pass(_) => target.ok(),
-                Verdict::Redirect(it) if Target::navigates(method) => {
-                    Target::parse(&it.location).ok().filter(|it| it.authority == self.authority())
-                }
-                _ => None,
-            };
-            if let Some(fallback) = served.and_then(|it| self.if_missing(it)) {
-                let (row, status) = (fallback.row, fallback.status.as_u16());
-                let to = fallback.location.map(|it| format!(" {it}")).unwrap_or_default();
-                let detail = "may follow; if the origin answers 404 or 410, the page is missing";
-                trace.note(
-                    "map",
-                    format_args!("{row}: {detail}, and the visitor gets {status}{to}"),
-                );
-            }
+        Decision {
+            verdict: if ruling.is_passed { Verdict::Pass } else { ruling.verdict },
+            canonical,
         }
-        if self.is_dry_run() {
-            match &verdict {
-                Verdict::Redirect(it) => {
-                    trace.note("dry_run", format_args!("would redirect to {}", it.location))
-                }
-                Verdict::Reject { status: StatusCode::MISDIRECTED_REQUEST, .. } => {
-                    trace.note("dry_run", "would answer 421")
-                }
-                Verdict::Gone { status, .. } => {
-                    trace.note("dry_run", format_args!("would answer {}", status.as_u16()))
-                }
-                _ => return Decision { verdict, canonical },
-            }
-            verdict = Verdict::Pass(Matches::new());
-        }
-        Decision { verdict, canonical }
     }
 
-    /// The canonical URL for one of the site's own URLs, and [`normalize`](crate::engine::url) for any other.
+    /// Adds the last steps: a refusal's cause, a row that may follow, and what a dry run leaves out.
+    fn note_outcome(&self, ruling: &Ruling, asked: Option<Target<'_>>, trace: &mut Recorder<'_>) {
+        let served = match &ruling.verdict {
+            Verdict::Pass => asked,
+            Verdict::Redirect(it) => {
+                Target::parse(&it.location).ok().filter(|it| it.authority == self.authority())
+            }
+            Verdict::Reject { cause, .. } => {
+                trace.note("reject", cause);
+                None
+            }
+            _ => None,
+        };
+        if let Some(next) =
+            served.filter(|_| ruling.may_fall_back).and_then(|it| self.if_missing(it))
+        {
+            let (row, status) = (next.row, next.status.as_u16());
+            let to = next.location.map(|it| format!(" {it}")).unwrap_or_default();
+            let detail = "may follow; if the origin answers 404 or 410, the page is missing";
+            trace.note("map", format_args!("{row}: {detail}, and the visitor gets {status}{to}"));
+        }
+        match &ruling.verdict {
+            Verdict::Redirect(it) if ruling.is_passed => {
+                trace.note("dry_run", format_args!("would redirect to {}", it.location));
+            }
+            Verdict::Reject { status, .. } | Verdict::Gone { status, .. } if ruling.is_passed => {
+                trace.note("dry_run", format_args!("would answer {}", status.as_u16()));
+            }
+            _ => {}
+        }
+    }
+
+    /// The canonical URL for one of the site's own URLs. Any other is only
+    /// [normalized](crate::normalize).
     ///
     /// ```
     /// let policy = canonry::Policy::from_toml("site.url = 'https://example.com'")?;

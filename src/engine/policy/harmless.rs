@@ -11,7 +11,7 @@ const ACTION_WORDS: &str = "accept act action activate add again ajax apply appr
     checkout clear cmd confirm coupon cron decline del delete do download empty like logout optin \
     optout pay redeem remove reset send signout subscribe trash undo unsub unsubscribe update \
     verify vote wishlist";
-/// The same as a whole path segment. A slug that only contains one is an ordinary page.
+/// Path segments that do the same. A slug that only contains one is an ordinary page.
 const ACTION_SEGMENTS: &str = "activate add add-to-cart approve cancel confirm customer-logout \
     delete log-out logoff logout magic-link magic-login opt-out optout redeem remove reset \
     reset-password sign-out signout unsubscribe verify verify-email";
@@ -30,7 +30,8 @@ pub(crate) enum Risk {
 }
 
 impl Policy {
-    /// The one guard for canonry's own requests: folds, rechecks and traces.
+    /// Every request that canonry makes by itself, for a fold, recheck or trace, must pass this
+    /// check.
     pub(crate) fn may_ask(&self, path: &str, query: Option<&str>) -> Result<(), Risk> {
         let path = path::normalize(path);
         let is_in =

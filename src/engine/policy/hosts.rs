@@ -28,9 +28,6 @@ impl HostIndex {
 
     /// The site for `host[:port]`. An exact name wins, then the nearest wildcard.
     pub(crate) fn find(&self, authority: &str) -> usize {
-        if self.sites == 1 {
-            return 0;
-        }
         let named = Authority::parse(authority).ok().and_then(|Authority { host, .. }| {
             let wildcard = || host::parents(&host).find_map(|parent| self.below.get(parent));
             self.exact.get(&*host).or_else(wildcard).copied()

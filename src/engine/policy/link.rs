@@ -9,7 +9,7 @@ use super::decide::{Source, Verdict};
 use super::target::{Target, absolute};
 use super::trace::Recorder;
 use crate::engine::url::host::{default_port, split_port};
-use crate::engine::url::{bytes, percent, query};
+use crate::engine::url::{bytes, percent, query, split_fragment};
 
 /// How much of a URL is rewritten.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub(crate) enum Respell {
 }
 
 impl Policy {
-    /// What a reference should say instead, if it is redirected permanently within the site.
-    /// Parameters that survive, and the fragment, keep their bytes.
+    /// The replacement for a link that is redirected permanently within the site. Surviving
+    /// parameters and the fragment keep their bytes.
     pub(crate) fn final_url(
         &self,
         reference: &str,
@@ -76,7 +76,7 @@ impl Policy {
         if !redirect.is_permanent() {
             return None;
         }
-        // Such an address has no spelling of its own to keep.
+        // A plain absolute URL without query or fragment has nothing whose spelling must be kept.
         if plain.is_some()
             && !address.starts_with('/')
             && written_query.is_none()
@@ -106,11 +106,6 @@ impl Policy {
         url.push_str(if own_fragment.is_empty() { fragment } else { own_fragment });
         Some(url)
     }
-}
-
-/// The fragment keeps its `#`.
-fn split_fragment(url: &str) -> (&str, &str) {
-    url.split_at(memchr::memchr(b'#', url.as_bytes()).unwrap_or(url.len()))
 }
 
 fn is_https(url: &Url) -> Option<bool> {

@@ -1,8 +1,7 @@
 //! Checks that involve several keys.
 
 use super::document::Document;
-use super::glob::Glob;
-use super::names::Name;
+use super::names::{Glob, Name};
 use super::schema::{HtmlMode, HtmlTable, PolicyFile, QueryTable};
 use super::values::YEAR;
 
@@ -64,16 +63,15 @@ fn check_query(table: &str, query: &QueryTable, content: &[Name], document: &mut
     for (list, entries) in [("remove", &query.remove), ("ignore", &query.ignore)] {
         let key = format!("{table}.{list}");
         for entry in entries.iter().flatten() {
-            let globs: Vec<_> = entry.members().map(|member| Glob::new(member, true)).collect();
+            let globs: Vec<_> = entry.members().map(Glob::new_case_insensitive).collect();
             let catches = |name: &&str| globs.iter().any(|glob| glob.matches(name));
             let overlaps = |name: &&str| {
-                catches(name)
-                    || entry.members().any(|member| Glob::new(name, false).matches(member))
+                catches(name) || entry.members().any(|member| Glob::new(name).matches(member))
             };
             // A name that is spelled out wins over a group.
             let is_exact = !entry.is_group() && !entry.as_str().contains('*');
             let entry = entry.as_str();
-            let gives_way = |name: &&str| is_exact && Glob::new(name, false).matches(entry);
+            let gives_way = |name: &&str| is_exact && Glob::new(name).matches(entry);
             let mut protected = content
                 .iter()
                 .flat_map(|it| it.members().filter(|name| !(it.is_group() && gives_way(name))));

@@ -7,7 +7,7 @@ use super::schema::InjectOn;
 use super::target::{Target, absolute};
 use super::trace::Recorder;
 use crate::engine::url::host::{Authority, default_port, is_loopback, www_twin};
-use crate::engine::url::{path, percent, query};
+use crate::engine::url::{path, percent, query, split_fragment};
 
 /// A `Location`, resolved as a browser would but with its query and fragment as written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Located {
     pub(crate) fn resolve(location: &[u8], base: Target<'_>) -> Option<Self> {
         let mut text = String::with_capacity(location.len());
         percent::push_ascii(&mut text, location.trim_ascii());
-        let (reference, fragment) = text.split_at(text.find('#').unwrap_or(text.len()));
+        let (reference, fragment) = split_fragment(&text);
         let (before_query, query) = query::split(reference);
         let origin = format!("{}://{}", base.scheme(), base.authority);
         let url = Url::parse(&absolute(&origin, base.path, None)).ok()?.join(before_query).ok()?;
@@ -80,7 +80,8 @@ impl Policy {
         let url = self.settle(path, query, &mut Recorder(None));
         let is_content = |piece: &str| url.settings.is_content(&query::name(piece));
         let is_known = || !path::has_capitals(&url.path) && url.canonical_pieces().all(is_content);
-        // A row can move the page and yet spare this URL of it, such as its own target.
+        // A row may move the canonical URL although it spares this one, for example as its own
+        // target.
         let is_moved = || {
             let canonical = url.canonical("");
             let (path, query) = query::split(&canonical);
@@ -90,8 +91,9 @@ impl Policy {
             && !(self.0.map.is_some() && is_moved())
     }
 
-    /// Whether the origin means this site by a `Location`: the canonical host, an exact alias or its
-    /// own address, on a port that one of them uses. A wildcard may cover servers that are not ours.
+    /// Whether a `Location` from the origin means this site: its host, an exact alias or the
+    /// origin's own address, on one of their ports. A wildcard alias does not count, since it may
+    /// cover other servers.
     pub(crate) fn is_meant_by(&self, location: &Located) -> bool {
         let site = &*self.0;
         let Ok(Authority { host, port, .. }) = Authority::parse(&location.authority) else {
@@ -99,7 +101,8 @@ impl Policy {
         };
         let is_site = site.url.host == host || site.aliases.names_exactly(&host);
         if is_loopback(&host) {
-            // On any other port it is the visitor's own machine, where a native app waits for a login.
+            // On any other port, the address means the visitor's own machine, where a native app
+            // waits for a login.
             let port = port.unwrap_or(default_port(location.https));
             let is_origin =
                 site.upstream.as_ref().is_some_and(|it| it.port == port && is_loopback(&it.host));

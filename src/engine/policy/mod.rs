@@ -1,24 +1,24 @@
 //! A site's choices: reading them from TOML, and deciding each URL by them.
 //!
-//! `schema` is the file as written, `compile` turns it into a [`Policy`], `rules` finds the settings
-//! for a path, `settle` applies them, `map` holds the moved pages, and `decide` gives the answer to a request.
+//! `schema` is the file as written, and `compile` turns it into a [`Policy`]. `rules` finds the
+//! settings for a path, `settle` applies them, and `map` holds the moved pages. `decide` says where
+//! a URL leads, and `request` gives the whole verdict on a request.
 
 mod compile;
 mod compiled;
 mod decide;
 pub(crate) mod document;
 mod explain;
-mod glob;
 mod harmless;
 mod hosts;
 mod link;
 mod lint;
 mod location;
 pub(crate) mod map;
-mod matched;
 pub(crate) mod names;
 pub(crate) mod pattern;
 mod problem;
+mod request;
 mod rules;
 pub(crate) mod schema;
 mod settle;
@@ -35,12 +35,13 @@ pub(crate) use link::Respell;
 pub(crate) use location::{Located, OwnUrl};
 pub(crate) use map::{
     Case, Fallback, LiteralRow, MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder, PatternIndex,
-    QueryMode, RowOptions, RowRef, STAY, compile_regex, is_map_status,
+    QueryMode, RowCells, RowOptions, RowRef, STAY, compile_regex, is_map_status,
 };
 pub use map::{MapRow, When};
 pub(crate) use names::is_tracker;
 pub use problem::PolicyError;
 pub(crate) use problem::Problem;
+pub(crate) use request::{Ruling, Visit};
 pub(crate) use rules::{Settings, Signals};
 pub(crate) use schema::{HtmlMode, Signal, TrailingSlash};
 pub(crate) use target::{Target, with_fragment};

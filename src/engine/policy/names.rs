@@ -5,8 +5,8 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
+use wildmatch::WildMatchPattern;
 
-use super::glob::Glob;
 use super::values::{HostPattern, text_value};
 use crate::engine::url::host;
 
@@ -48,6 +48,9 @@ pub(crate) fn is_tracker(name: &str) -> bool {
     static TRACKERS: LazyLock<NameSet> = LazyLock::new(|| NameSet::any_case(&[Name::tracking()]));
     TRACKERS.contains(name)
 }
+
+/// A name in which `*` is the only wildcard.
+pub(super) type Glob = WildMatchPattern<'*', '\0'>;
 
 /// One entry of a list: a name, a glob, or an `@group` of them.
 #[derive(Clone, Debug)]
@@ -119,20 +122,24 @@ impl NameSet {
         let mut set = Self { any_case, ..Self::default() };
         for name in names.iter().flat_map(Name::members) {
             if name.contains('*') {
-                set.globs.push(Glob::new(name, any_case));
+                set.globs.push(if any_case {
+                    Glob::new_case_insensitive(name)
+                } else {
+                    Glob::new(name)
+                });
             } else {
                 set.exact.push(name.to_owned());
             }
         }
         let written = names.iter().filter(|name| !name.is_group());
-        set.written = written.map(|name| Glob::new(name.as_str(), false)).collect();
+        set.written = written.map(|name| Glob::new(name.as_str())).collect();
         set.exact.sort_by(|a, b| order(a, b, any_case));
         set
     }
 
     /// Each exact name, and for each glob a name that it matches.
     pub(super) fn examples(&self) -> impl Iterator<Item = String> {
-        let globs = self.globs.iter().map(Glob::example);
+        let globs = self.globs.iter().map(|glob| glob.pattern().replace('*', "id"));
         self.exact.iter().cloned().chain(globs)
     }
 
@@ -142,7 +149,7 @@ impl NameSet {
 
     /// Whether the list has this very name, not through a glob or a group.
     pub(super) fn spells_out(&self, name: &str) -> bool {
-        self.written.iter().any(|entry| entry.is(name))
+        !name.contains('*') && self.written.iter().any(|entry| entry.pattern() == name)
     }
 
     /// Whether the list has this name through a group alone.

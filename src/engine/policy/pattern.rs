@@ -4,8 +4,7 @@ use std::str::FromStr;
 
 use smallvec::SmallVec;
 
-use super::glob::Glob;
-use super::names::order;
+use super::names::{Glob, order};
 use super::values::text_value;
 use crate::engine::url::path::{self, segments};
 
@@ -69,7 +68,7 @@ impl PatternTree {
         let child = if segment == "**" {
             *node.any_depth.get_or_insert(fresh)
         } else if segment.contains('*') {
-            let glob = Glob::new(segment, true);
+            let glob = Glob::new_case_insensitive(segment);
             let known =
                 node.globs.iter().find(|(known, _)| *known == glob).map(|&(_, child)| child);
             known.unwrap_or_else(|| {

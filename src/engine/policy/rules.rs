@@ -179,21 +179,13 @@ impl Rules {
         let defaults = Defaults::new(Overrides::new(file), Overrides::new(preset));
         let params: Vec<_> =
             tables.clone().flat_map(|table| table.params.iter().cloned()).collect();
-        let mut this = Self {
-            defaults,
-            rules: Vec::new(),
-            by_path: PatternTree::new(),
-            any_path: Vec::new(),
-            params: NameSet::any_case(&params),
-        };
+        let (mut rules, mut by_path, mut any_path) = (Vec::new(), PatternTree::new(), Vec::new());
         for (index, table) in tables.enumerate() {
-            this.rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
-            table.paths.iter().for_each(|pattern| this.by_path.insert(pattern, index));
-            if table.paths.is_empty() {
-                this.any_path.push(index);
-            }
+            rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
+            table.paths.iter().for_each(|pattern| by_path.insert(pattern, index));
+            any_path.extend(table.paths.is_empty().then_some(index));
         }
-        this
+        Self { defaults, rules, by_path, any_path, params: NameSet::any_case(&params) }
     }
 
     /// Whether any rule asks for this parameter.

@@ -1,6 +1,5 @@
 //! The policy file as written. Doc comments here become the editor's help in the JSON Schema.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::names::Name;
@@ -23,7 +22,7 @@ pub(crate) use tables;
 
 /// Declares lower-case choices. The first is the default.
 macro_rules! choices {
-    ($(enum $name:ident { $first:ident, $($rest:ident),* })*) => {$(
+    ($(enum $name:ident { $first:ident $(, $rest:ident)* })*) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
         #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
         #[serde(rename_all = "lowercase")]
@@ -34,6 +33,7 @@ macro_rules! choices {
 pub(crate) use choices;
 
 choices! {
+    enum Preset { Wordpress }
     enum UnknownHost { Reject, Redirect, Pass }
     enum TrailingSlash { Keep, Add, Remove }
     enum Dotted { File, Page }
@@ -42,13 +42,6 @@ choices! {
     enum HtmlMode { Verify, Off, Inject, Repair }
     enum InjectOn { All, Known }
     enum Signal { Meta, Links, Assets, Sitemaps, Feeds, Inline }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Preset {
-    Wordpress,
 }
 
 tables! {

@@ -22,7 +22,7 @@ pub(super) struct Settled<'a> {
     pub(super) path: Cow<'a, str>,
     /// The surviving parameters, as sent.
     pub(super) query: Option<Cow<'a, str>>,
-    /// The rules that match the URL as it came, and how much of it they let change.
+    /// The rules that match the URL as it was sent.
     pub(super) matches: Matches,
     pub(super) scope: Scope,
     pub(super) settings: Settings<'a>,
@@ -74,20 +74,14 @@ impl Policy {
             }
         }
 
-        match url.settings.hex_case {
-            HexCase::Upper if only_hex_case => {
-                url.reasons.insert(Reason::Escapes);
-                trace.note(Reason::Escapes.name(), "hex digits go to upper case");
+        if *url.settings.hex_case == HexCase::Lower {
+            if let Cow::Owned(lower) = percent::normalize(&url.path, &percent::PATH, HexCase::Lower)
+            {
+                url.path = Cow::Owned(lower);
             }
-            HexCase::Lower if !url.path.contains('%') => {}
-            HexCase::Upper => {}
-            HexCase::Lower => {
-                if let Cow::Owned(lower) =
-                    percent::normalize(&url.path, &percent::PATH, HexCase::Lower)
-                {
-                    url.path = Cow::Owned(lower);
-                }
-            }
+        } else if only_hex_case {
+            url.reasons.insert(Reason::Escapes);
+            trace.note(Reason::Escapes.name(), "hex digits go to upper case");
         }
         url
     }

@@ -4,7 +4,7 @@ use http::uri::PathAndQuery;
 use http::{Method, StatusCode};
 
 use crate::engine::url::host::Authority;
-use crate::engine::url::{bytes, percent, query};
+use crate::engine::url::{bytes, is_web_url, percent, query, split_fragment};
 
 pub(super) const NOT_ABSOLUTE: &str = "not an absolute http or https URL";
 
@@ -22,12 +22,9 @@ pub(crate) struct Target<'a> {
 impl<'a> Target<'a> {
     /// Splits an absolute URL without respelling it, and refuses what the server would.
     pub(crate) fn parse(url: &'a str) -> Result<Self, &'static str> {
-        let (scheme, rest) = url.split_once("://").ok_or(NOT_ABSOLUTE)?;
+        let parts = split_fragment(url).0.split_once("://").filter(|_| is_web_url(url));
+        let (scheme, rest) = parts.ok_or(NOT_ABSOLUTE)?;
         let https = scheme.eq_ignore_ascii_case("https");
-        if !https && !scheme.eq_ignore_ascii_case("http") {
-            return Err(NOT_ABSOLUTE);
-        }
-        let rest = rest.split('#').next().unwrap_or(rest);
         let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         Authority::parse(authority)?;
         if !target.is_empty() && PathAndQuery::try_from(target).is_err() {
@@ -48,26 +45,23 @@ impl<'a> Target<'a> {
 
     /// The whole URL, in ASCII.
     pub(crate) fn url(&self) -> String {
-        let scheme = if self.https { "https://" } else { "http://" };
-        let (separator, query) = self.query.map_or(("", ""), |query| ("?", query));
-        let url = [scheme, self.authority, self.path, separator, query].concat();
-        if bytes::is_graphic(url.as_bytes()) {
-            return url;
-        }
-        absolute("", &url, None)
+        let (mark, query) = self.query.map_or(("", ""), |query| ("?", query));
+        in_ascii([self.scheme(), "://", self.authority, self.path, mark, query].concat())
     }
 }
 
-/// Joined as text: resolving `//host` or `/\host` as a reference would leave the site.
+/// Joins the parts as text, since resolving a path such as `//host` or `/\host` would leave the
+/// site.
 pub(super) fn absolute(origin: &str, path: &str, query: Option<&str>) -> String {
-    let mut url =
-        String::with_capacity(origin.len() + path.len() + query.map_or(0, |it| it.len() + 1));
-    url.push_str(origin);
-    percent::push_text(&mut url, path);
-    if let Some(query) = query {
-        url.push('?');
-        percent::push_text(&mut url, query);
+    in_ascii([origin, path, query.map_or("", |_| "?"), query.unwrap_or_default()].concat())
+}
+
+fn in_ascii(text: String) -> String {
+    if bytes::is_graphic(text.as_bytes()) {
+        return text;
     }
+    let mut url = String::new();
+    percent::push_ascii(&mut url, text.as_bytes());
     url
 }
 

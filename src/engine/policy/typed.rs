@@ -19,9 +19,9 @@ impl Refused {
     }
 }
 
-/// A path alone is on `home`, and a host without a scheme is asked over http. A URL that a request
-/// line can carry keeps its spelling, so that escapes and dot segments can be explained.
-/// Unicode counts as such only with `keep_unicode`. [`Target::parse`] accepts the result.
+/// A bare path is put on `home`, and a bare host gets http. A URL that a request line can carry
+/// keeps its spelling, so that its escapes and dot segments can be explained. Unicode is kept only
+/// with `keep_unicode`. [`Target::parse`] accepts the result.
 pub(crate) fn typed_url(
     typed: &str,
     home: &str,

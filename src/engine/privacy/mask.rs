@@ -8,10 +8,11 @@ use percent_encoding::percent_decode_str;
 use super::token::tokens;
 
 const MASK: &str = "***";
-/// Secret wherever they stand in a name.
+/// A parameter is secret if its name contains one of these.
 const FRAGMENTS: &[&str] =
     &["token", "nonce", "secret", "passw", "email", "sess", "signature", "credential"];
-/// Secret as a word of their own: `auth_code`, but not `author`.
+/// A parameter is also secret if one of these is a word in its name, as in `auth_code` but not
+/// `author`.
 const WORDS: &[&str] = &[
     "auth",
     "authorization",
@@ -103,7 +104,7 @@ fn mask_nested(text: &str, depth: u8) -> Cow<'_, str> {
         let Some(name_end) = name_end.filter(|&end| rest[end..].starts_with('=')) else { continue };
         let value = &rest[name_end + 1..];
         let named_secret = is_secret_name(&rest[..name_end]);
-        // An innocent value may hold further raw parameters, which get their own turn.
+        // A harmless value may hold further unescaped parameters, which the loop checks next.
         let end = value
             .bytes()
             .position(|byte| ends_value(byte) || (!named_secret && matches!(byte, b'?' | b';')));

@@ -4,4 +4,4 @@ mod mask;
 mod token;
 
 pub(crate) use mask::{Unmasked, is_masked, mask};
-pub(crate) use token::may_hold_token;
+pub(crate) use token::{may_hold_token, uuids};

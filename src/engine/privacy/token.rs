@@ -56,26 +56,32 @@ fn runs(text: &[u8], belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range
     })
 }
 
-/// The whole run if it is a token. In a slug, from its first token to its last.
+/// Returns the whole run if it is a token. In a slug, returns the part from its first token to its
+/// last.
 fn token_in(run: &[u8]) -> Option<Range<usize>> {
     if run.starts_with(ORDER_KEY) || is_hex(run) || (is_unlike_slug(run) && is_random(run)) {
         return Some(0..run.len());
     }
-    let is_uuid = |window: &[u8]| {
-        let fits = |(byte, shape): (&u8, &u8)| {
-            if *shape == b'-' { byte == shape } else { byte.is_ascii_hexdigit() }
-        };
-        window[8] == b'-' && window.iter().zip(UUID).all(fits)
-    };
-    let uuids = run.windows(UUID.len()).enumerate().filter(|(_, window)| is_uuid(window));
     let is_token = |word: &[u8]| word.len() >= MIN_SECRET && (is_hex(word) || is_random(word));
     let words =
         runs(run, |byte| byte.is_ascii_alphanumeric()).filter(|it| is_token(&run[it.clone()]));
-    let found = uuids.map(|(at, _)| at..at + UUID.len()).chain(words);
+    let found = uuids(run).chain(words);
     found.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
 }
 
-/// Hexadecimal, perhaps in groups. It changes between letters and digits, unlike `2024-01-15-cafe`.
+/// Where a text has UUIDs.
+pub(crate) fn uuids(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let fits = |(byte, &shape): (&u8, &u8)| match shape {
+        b'-' => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    let found =
+        text.windows(UUID.len()).enumerate().filter(move |it| it.1.iter().zip(UUID).all(fits));
+    found.map(|(at, _)| at..at + UUID.len())
+}
+
+/// Whether a run is hexadecimal, perhaps in groups. It must alternate between letters and digits,
+/// which `2024-01-15-cafe` does not.
 fn is_hex(run: &[u8]) -> bool {
     let is_change = |pair: &&[u8]| {
         !pair.contains(&b'-') && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
@@ -84,7 +90,7 @@ fn is_hex(run: &[u8]) -> bool {
         && run.windows(2).filter(is_change).count() >= 2
 }
 
-/// One word, or base64 with its `-` and `_`, which has capitals inside words.
+/// Whether a run is a single word, or has capitals inside its words as base64 does.
 fn is_unlike_slug(run: &[u8]) -> bool {
     let is_inner_capital =
         |pair: &&[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();

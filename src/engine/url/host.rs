@@ -31,7 +31,7 @@ impl<'a> Authority<'a> {
         }
         let name = host.strip_suffix('.');
         let (name, trailing_dot) = (name.unwrap_or(host), name.is_some());
-        // A port that is no number was not split off, so it spoils the name.
+        // A port that is no number stays part of the name, where it causes this error.
         let host = domain(name).map_err(|cause| match name.rsplit_once(':') {
             Some((_, port)) if !port.bytes().all(|it| it.is_ascii_digit()) => {
                 "the port is not a number"

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::text::{address_of, split_origin};
 use super::whole::normalize_url;
 
 /// Text that is no URL is its own key.
@@ -23,10 +24,10 @@ pub(crate) fn key_of(url: &Url) -> String {
 
 /// The path of an absolute URL, as it is written there.
 pub(crate) fn path_of(url: &str) -> &str {
-    let url = &url[..memchr::memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())];
-    let Some(slash) = url.bytes().position(|byte| byte == b'/') else { return "/" };
-    match url[slash..].strip_prefix("//").filter(|_| url[..slash].ends_with(':')) {
-        Some(rest) => memchr::memchr(b'/', rest.as_bytes()).map_or("/", |start| &rest[start..]),
-        None => &url[slash..],
-    }
+    let address = address_of(url);
+    let path = match split_origin(address) {
+        Some((origin, path)) if origin.contains("://") => path,
+        _ => address.find('/').map_or("", |slash| &address[slash..]),
+    };
+    if path.is_empty() { "/" } else { path }
 }

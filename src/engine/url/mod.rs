@@ -9,10 +9,12 @@ pub(crate) mod path;
 pub(crate) mod percent;
 pub(crate) mod query;
 mod split;
+mod text;
 mod whole;
 
 pub(crate) use key::{key, key_of, location_key, path_of};
 pub(crate) use split::Split;
+pub(crate) use text::{address_of, is_web_url, split_fragment, split_origin};
 pub use whole::{UrlError, normalize};
 pub(crate) use whole::{parse, rewrite};
 #[cfg(feature = "cli")]

@@ -32,14 +32,7 @@ pub(crate) fn without_dot_segments(path: &str) -> Option<String> {
 
 /// The segments that are not empty.
 pub(crate) fn segments(path: &str) -> impl Iterator<Item = &str> {
-    let mut rest = path;
-    std::iter::from_fn(move || {
-        let start = rest.bytes().position(|byte| byte != b'/')?;
-        let length = memchr::memchr(b'/', &rest.as_bytes()[start..]).unwrap_or(rest.len() - start);
-        let segment;
-        (segment, rest) = rest[start..].split_at(length);
-        Some(segment)
-    })
+    path.split('/').filter(|segment| !segment.is_empty())
 }
 
 /// Makes one slash of several.
@@ -54,7 +47,7 @@ pub(crate) fn merge_slashes(path: &str) -> Cow<'_, str> {
 
 /// What follows the last slash; empty for a path that ends in one.
 pub(crate) fn last_segment(path: &str) -> &str {
-    &path[memchr::memrchr(b'/', path.as_bytes()).map_or(0, |at| at + 1)..]
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether a path has a capital letter outside its escapes.

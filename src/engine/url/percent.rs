@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::{CONTROLS, percent_encode};
+use smallvec::SmallVec;
+
 use super::bytes;
 
 /// The case in which escapes are written.
@@ -67,6 +70,13 @@ pub(crate) fn escaped_byte(text: &[u8]) -> Option<u8> {
     u8::try_from(digit(high)? * 16 + digit(low)?).ok()
 }
 
+/// The character whose UTF-8 escapes start `text`. They take three times its length.
+pub(crate) fn escaped_char(text: &str) -> Option<char> {
+    let bytes: SmallVec<[u8; 4]> =
+        text.as_bytes().chunks(3).take(4).map_while(escaped_byte).collect();
+    bytes.utf8_chunks().next()?.valid().chars().next()
+}
+
 /// Decodes escaped unreserved characters, writes other escapes in `case`, and escapes the rest of
 /// what is not `allowed`. A stray `%` becomes `%25`, so decoding can never form a new escape.
 pub(crate) fn normalize<'a>(text: &'a str, allowed: &Allowed, case: HexCase) -> Cow<'a, str> {
@@ -105,24 +115,9 @@ fn normal_prefix(bytes: &[u8], allowed: &Allowed, case: HexCase) -> usize {
     }
 }
 
-/// Like [`push_ascii`], and quicker for a text that needs no escape.
-pub(crate) fn push_text(out: &mut String, text: &str) {
-    if bytes::is_graphic(text.as_bytes()) {
-        out.push_str(text);
-    } else {
-        push_ascii(out, text.as_bytes());
-    }
-}
-
 /// Escapes only what a `Location` header cannot carry, and keeps every other byte.
 pub(crate) fn push_ascii(out: &mut String, bytes: &[u8]) {
-    for &byte in bytes {
-        if byte.is_ascii_graphic() {
-            out.push(char::from(byte));
-        } else {
-            out.extend(escape(byte, HexCase::Upper).map(char::from));
-        }
-    }
+    out.extend(percent_encode(bytes, const { &CONTROLS.add(b' ') }));
 }
 
 /// Whether two texts differ in nothing but the case of their escapes.

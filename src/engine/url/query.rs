@@ -8,8 +8,7 @@ use super::percent::{self, HexCase};
 
 /// Splits `path?query`.
 pub(crate) fn split(target: &str) -> (&str, Option<&str>) {
-    let mark = memchr::memchr(b'?', target.as_bytes());
-    mark.map_or((target, None), |at| (&target[..at], Some(&target[at + 1..])))
+    target.split_once('?').map_or((target, None), |(path, query)| (path, Some(query)))
 }
 
 /// The pieces that are not empty.
@@ -23,8 +22,7 @@ pub(crate) fn raw_name(piece: &str) -> &str {
 
 /// A piece's name as the origin reads it.
 pub(crate) fn name(piece: &str) -> Cow<'_, str> {
-    let raw = raw_name(piece);
-    if raw.contains('%') { percent_decode_str(raw).decode_utf8_lossy() } else { Cow::Borrowed(raw) }
+    percent_decode_str(raw_name(piece)).decode_utf8_lossy()
 }
 
 /// Drops the pieces with an `unwanted` name; `None` if there is none. The rest keep their bytes and

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use url::{Position, Url};
 
-use super::percent::escaped_byte;
+use super::percent::escaped_char;
 
 /// Shows Punycode and UTF-8 escapes as text. Normalizing the result gives `url` again.
 pub(crate) fn readable(url: &str) -> String {
@@ -17,7 +17,9 @@ pub(crate) fn readable(url: &str) -> String {
     }
     let mut rest = &parsed[Position::AfterHost..];
     while let Some(first) = rest.chars().next() {
-        let (letter, width) = escaped_letter(rest).unwrap_or((first, first.len_utf8()));
+        let escaped = escaped_char(rest).filter(|&it| is_visible(it));
+        let (letter, width) =
+            escaped.map_or((first, first.len_utf8()), |it| (it, it.len_utf8() * 3));
         out.push(letter);
         rest = &rest[width..];
     }
@@ -26,9 +28,6 @@ pub(crate) fn readable(url: &str) -> String {
 
 /// `text` with each URL in it made [`readable`].
 pub(crate) fn readable_text(text: &str) -> Cow<'_, str> {
-    if !text.contains('%') && !text.contains("xn--") {
-        return text.into();
-    }
     let words = text.split(' ').map(|word| {
         let url = word.trim_end_matches([',', ')']);
         let is_url = url.starts_with("http://") || url.starts_with("https://");
@@ -42,13 +41,6 @@ pub(crate) fn readable_text(text: &str) -> Cow<'_, str> {
         [shown, &word[url.len()..]].concat()
     });
     words.collect::<Vec<_>>().join(" ").into()
-}
-
-/// The visible non-ASCII character whose escapes start `text`, and their length.
-fn escaped_letter(text: &str) -> Option<(char, usize)> {
-    let bytes: Vec<u8> = text.as_bytes().chunks(3).take(4).map_while(escaped_byte).collect();
-    let letter = bytes.utf8_chunks().next()?.valid().chars().next()?;
-    is_visible(letter).then(|| (letter, letter.len_utf8() * 3))
 }
 
 /// Invisible and direction-changing characters stay escaped (RFC 3987, sections 3.2 and 4.1).

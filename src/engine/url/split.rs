@@ -42,13 +42,9 @@ impl<'a> Split<'a> {
             return None;
         }
         let origin = &text[..text.len() - target.len()];
-        let (target, fragment) = target.split_at(target.find('#').unwrap_or(target.len()));
+        let (target, fragment) = super::split_fragment(target);
         let (path, query) = query::split(target);
         Some(Self { origin, web_host: Some(host), path, query, fragment })
-    }
-
-    pub(crate) fn with_query(self, query: Option<&'a str>) -> Self {
-        Self { query, ..self }
     }
 
     pub(crate) fn normalized(self) -> String {

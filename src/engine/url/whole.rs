@@ -26,7 +26,8 @@ pub fn normalize(url: &str) -> Result<String, UrlError> {
     rewrite(url, |parts| parts.normalized())
 }
 
-/// Reads a URL and has `join` put its parts together again. One without such parts stays as it is.
+/// Parses a URL and passes its parts to `join`. A URL without such parts, such as `mailto:`, is
+/// returned whole.
 pub(crate) fn rewrite(
     text: &str,
     join: impl FnOnce(Split<'_>) -> String,

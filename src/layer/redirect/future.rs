@@ -2,7 +2,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use http::header::{CACHE_CONTROL, LOCATION, STRICT_TRANSPORT_SECURITY, VARY};
-use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
+use http::{HeaderValue, Response, StatusCode, Uri};
 
 use super::body::RedirectBody;
 use crate::engine::policy::{Fallback, Located, Policy, Reason, Target, Verdict, with_fragment};
@@ -32,7 +32,6 @@ pin_project_lite::pin_project! {
         #[pin]
         inner: Option<F>,
         asked: Option<Asked>,
-        fields: HeaderMap,
         policy: Policy,
         https: bool,
         verdict: Verdict,
@@ -40,39 +39,15 @@ pin_project_lite::pin_project! {
 }
 
 impl<F> RedirectFuture<F> {
-    /// The request has been passed on to `inner`.
-    pub(super) fn passing(
-        inner: F,
-        asked: Asked,
+    /// `passed` is the inner service's future and its request. Without it, the verdict is the answer.
+    pub(super) fn new(
+        passed: Option<(F, Asked)>,
         policy: Policy,
         https: bool,
         verdict: Verdict,
     ) -> Self {
-        Self {
-            inner: Some(inner),
-            asked: Some(asked),
-            fields: HeaderMap::new(),
-            policy,
-            https,
-            verdict,
-        }
-    }
-
-    /// The verdict is the answer. The request's `fields` lend it their memory.
-    pub(super) fn answering(
-        mut fields: HeaderMap,
-        policy: Policy,
-        https: bool,
-        verdict: Verdict,
-    ) -> Self {
-        fields.clear();
-        Self { inner: None, asked: None, fields, policy, https, verdict }
-    }
-
-    /// Has the rows for missing pages applied, if the inner service answers 404 or 410.
-    pub(super) fn falling_back(mut self) -> Self {
-        self.asked.iter_mut().for_each(|it| it.may_fall_back = true);
-        self
+        let (inner, asked) = passed.unzip();
+        Self { inner, asked, policy, https, verdict }
     }
 
     /// What the policy said; in a dry run, what it would have done.
@@ -92,7 +67,7 @@ where
         let (policy, https) = (&*this.policy, *this.https);
         let mut response = match this.inner.as_pin_mut() {
             Some(inner) => ready!(inner.poll(cx))?.map(RedirectBody::inner),
-            None => answer(policy, this.verdict, std::mem::take(this.fields)),
+            None => answer(policy, this.verdict),
         };
         if policy.is_dry_run() || matches!(this.verdict, Verdict::Foreign | Verdict::Reject { .. })
         {
@@ -102,7 +77,7 @@ where
         let missing = this.asked.take_if(is_missing);
         if let Some(fallback) = missing.and_then(|it| policy.if_missing(it.target(policy, https))) {
             *this.verdict = fallback.into();
-            response = answer(policy, this.verdict, HeaderMap::new());
+            response = answer(policy, this.verdict);
             response.headers_mut().insert(CACHE_CONTROL, Fallback::CACHE_CONTROL);
         }
         if let Some(location) =
@@ -117,32 +92,29 @@ where
     }
 }
 
-fn answer<B>(policy: &Policy, verdict: &Verdict, fields: HeaderMap) -> Response<RedirectBody<B>> {
+fn answer<B>(policy: &Policy, verdict: &Verdict) -> Response<RedirectBody<B>> {
     let redirect = match verdict {
         Verdict::Redirect(redirect) => redirect,
         Verdict::Reject { status, cause } => return RedirectBody::refusal(*status, cause),
         Verdict::Gone { status, .. } => return RedirectBody::gone(*status, policy.cache_control()),
-        Verdict::Pass(_) | Verdict::Foreign | Verdict::Loop(_) => return Response::default(),
+        Verdict::Pass | Verdict::Foreign | Verdict::Loop(_) => return Response::default(),
     };
     let Ok(location) = HeaderValue::from_str(&redirect.location) else {
         return RedirectBody::refusal(StatusCode::BAD_REQUEST, "the URL has a control character");
     };
     let mut response = Response::<RedirectBody<B>>::default();
     *response.status_mut() = redirect.status;
-    *response.headers_mut() = fields;
-    response.headers_mut().insert(LOCATION, location);
-    response.headers_mut().insert(
-        CACHE_CONTROL,
-        redirect.cache_control.as_ref().unwrap_or(policy.cache_control()).clone(),
-    );
+    let headers = response.headers_mut();
+    let cache_control = redirect.cache_control.as_ref().unwrap_or(policy.cache_control());
+    headers.insert(LOCATION, location);
+    headers.insert(CACHE_CONTROL, cache_control.clone());
     if redirect.reasons.contains(Reason::Fold) {
-        let asked_with = HeaderValue::from_static("Accept-Language, User-Agent, Cookie");
-        response.headers_mut().insert(VARY, asked_with);
+        headers.insert(VARY, HeaderValue::from_static("Accept-Language, User-Agent, Cookie"));
     }
     response
 }
 
-/// The origin's `Location` as the policy would have it, so that following it takes no further hop.
+/// Corrects the origin's `Location` by the policy, so that following it takes no further hop.
 fn relocate<B>(
     policy: &Policy,
     https: bool,

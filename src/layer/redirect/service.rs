@@ -1,13 +1,13 @@
 use std::task::{Context, Poll};
 
 use http::header::{HOST, ORIGIN};
-use http::{HeaderMap, Request, Response, StatusCode};
+use http::{Method, Request, Response};
 use tower_layer::Layer;
 use tower_service::Service;
 
 use super::body::RedirectBody;
 use super::future::{Asked, RedirectFuture};
-use crate::engine::policy::{Policy, Target, Verdict};
+use crate::engine::policy::{Policy, Ruling, Target, Verdict, Visit};
 use crate::layer::OtherSite;
 use crate::layer::scheme::{self, SchemeSource};
 
@@ -72,10 +72,8 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let verdict = self.decide(&request);
-        let may_fall_back = matches!(verdict, Verdict::Pass(_)) && self.may_fall_back(&request);
-        let future = self.carry_out(request, verdict);
-        if may_fall_back { future.falling_back() } else { future }
+        let ruling = self.decide(&request);
+        self.carry_out(request, ruling)
     }
 }
 
@@ -90,75 +88,47 @@ fn is_cross_origin<B>(request: &Request<B>) -> bool {
     let is_fetch = || match headers.get("sec-fetch-mode") {
         Some(mode) => mode == "cors",
         // Browsers send no `Sec-Fetch-Mode` over plain HTTP.
-        None => request.method() != http::Method::POST && !scheme::is_upgrade(headers),
+        None => request.method() != Method::POST && !scheme::is_upgrade(headers),
     };
     headers.contains_key(ORIGIN) && is_fetch() && !says("sec-fetch-site", "same-origin")
 }
 
 impl<S> RedirectService<S> {
-    pub(crate) fn decide<B>(&self, request: &Request<B>) -> Verdict {
+    pub(crate) fn decide<B>(&self, request: &Request<B>) -> Ruling {
         let (https, is_navigation) = (self.scheme.is_https(request.headers()), navigates(request));
         let (path, query) = (request.uri().path(), request.uri().query());
-        scheme::authority(request).map_or_else(Verdict::malformed, |authority| {
-            // `OPTIONS *` asks about the server, so only its host is judged.
-            let path =
-                if path == "*" && request.method() == http::Method::OPTIONS { "/" } else { path };
-            let target = Target { https, authority, path, query, is_navigation };
-            match self.policy.judge(target) {
-                Verdict::Redirect(_) if is_cross_origin(request) => {
-                    self.policy.judge_cross_origin(target)
-                }
-                verdict => verdict,
-            }
-        })
+        let target = |authority| Target { https, authority, path, query, is_navigation };
+        let (method, target) = (request.method(), scheme::authority(request).map(target));
+        self.policy
+            .rule_on(&Visit { method, target, is_cross_origin: is_cross_origin(request) }, None)
     }
 
-    /// Whether a row for missing pages could replace the origin's answer to this request.
-    pub(crate) fn may_fall_back<B>(&self, request: &Request<B>) -> bool {
-        self.policy.has_missing_rows() && navigates(request) && !is_cross_origin(request)
-    }
-
-    /// Answers with a verdict that was reached after the origin had been asked.
+    /// Answers with a verdict, without asking the inner service.
     pub(crate) fn answer<F>(&self, https: bool, verdict: Verdict) -> RedirectFuture<F> {
-        RedirectFuture::answering(HeaderMap::new(), self.policy.clone(), https, verdict)
+        RedirectFuture::new(None, self.policy.clone(), https, verdict)
     }
 
-    /// Answers with the verdict, or passes the request on.
+    /// Answers the request or passes it on, as the ruling says.
     pub(crate) fn carry_out<B>(
         &mut self,
         mut request: Request<B>,
-        verdict: Verdict,
+        Ruling { verdict, is_passed, may_fall_back }: Ruling,
     ) -> RedirectFuture<S::Future>
     where
         S: Service<Request<B>>,
     {
-        let (policy, https) = (self.policy.clone(), self.scheme.is_https(request.headers()));
-        let passes = match &verdict {
-            Verdict::Pass(_) | Verdict::Foreign | Verdict::Loop(_) => true,
-            Verdict::Reject { status: StatusCode::BAD_REQUEST, .. } => false,
-            Verdict::Redirect(_) | Verdict::Gone { .. } | Verdict::Reject { .. } => {
-                policy.is_dry_run()
-            }
-        };
-        if !passes {
-            return RedirectFuture::answering(
-                std::mem::take(request.headers_mut()),
-                policy,
-                https,
-                verdict,
-            );
+        let https = self.scheme.is_https(request.headers());
+        if !is_passed {
+            return self.answer(https, verdict);
         }
         if matches!(verdict, Verdict::Foreign | Verdict::Reject { .. }) {
             request.extensions_mut().insert(OtherSite);
         }
-        if let Verdict::Pass(rules) = &verdict {
-            let matched = policy.matched(request.uri(), rules);
-            request.extensions_mut().insert(matched);
-        }
-        let host = request.headers().get(HOST).cloned();
-        let (uri, is_navigation) = (request.uri().clone(), navigates(&request));
-        let asked = Asked { uri, host, is_navigation, may_fall_back: false };
-        RedirectFuture::passing(self.inner.call(request), asked, policy, https, verdict)
+        let (uri, host) = (request.uri().clone(), request.headers().get(HOST).cloned());
+        let may_fall_back = may_fall_back && verdict == Verdict::Pass;
+        let asked = Asked { uri, host, is_navigation: navigates(&request), may_fall_back };
+        let passed = Some((self.inner.call(request), asked));
+        RedirectFuture::new(passed, self.policy.clone(), https, verdict)
     }
 }
 

@@ -9,13 +9,13 @@ use super::lookup::{Lookup, may_ask};
 use super::memo::Memo;
 use super::visitor::Visitor;
 use crate::engine::policy::{Target, is_tracker, with_fragment};
-use crate::engine::url::query;
+use crate::engine::url::{query, split_fragment};
 use crate::proxy::forward::Forward;
 
 pub(super) struct Folder {
     forward: Forward,
     memo: Arc<Memo>,
-    /// The policy's, but never for a shared cache.
+    /// The policy's `Cache-Control`, made private.
     cache_control: HeaderValue,
 }
 
@@ -31,26 +31,17 @@ impl Folder {
     pub(super) fn new(forward: &Forward) -> Option<Self> {
         let policy =
             Some(forward.policy()).filter(|it| it.fold_params().is_some() && !it.is_dry_run())?;
+        let private = policy.cache_control().to_str().ok()?.replace("public", "private");
         Some(Self {
-            cache_control: policy
-                .cache_control()
-                .to_str()
-                .ok()?
-                .replace("public", "private")
-                .parse()
-                .ok()?,
-            memo: Memo::new(),
             forward: forward.clone(),
+            memo: Memo::new(),
+            cache_control: private.parse().ok()?,
         })
     }
 
     pub(super) fn visitor(&self, headers: &HeaderMap) -> Result<Visitor, GiveUp> {
         let policy = self.forward.policy();
-        if policy.is_private(headers) {
-            Err(GiveUp::Private)
-        } else {
-            Ok(Visitor::of(headers, policy))
-        }
+        (!policy.is_private(headers)).then(|| Visitor::of(headers, policy)).ok_or(GiveUp::Private)
     }
 
     /// `None` if the origin serves `location` itself.
@@ -60,14 +51,14 @@ impl Folder {
         visitor: Visitor,
     ) -> Result<Option<Folded>, GiveUp> {
         let policy = self.forward.policy();
-        let (location, own_fragment) =
-            location.split_at(location.find('#').unwrap_or(location.len()));
+        let (location, own_fragment) = split_fragment(location);
         let (base, sent) = query::split(location);
         let (mut trackers, rest): (Vec<_>, Vec<_>) = query::pieces(sent.unwrap_or_default())
             .partition(|piece| is_tracker(&query::name(piece)));
         let url = with_parameters(base, &rest);
         may_ask(policy, &url)?;
-        // The home page is where a site sends visitors to the language that they chose before.
+        // A home page may send a visitor with a language cookie elsewhere than the lookup, which
+        // has none.
         let may_differ =
             visitor.has_chosen_language && url.strip_prefix(policy.origin()) == Some("/");
         let key = visitor.key(&url);

@@ -1,6 +1,6 @@
 //! Why a visitor got the plain redirect, although the policy folds.
 
-/// Also marks the response, for the metrics.
+/// It is also put in the response's extensions, where the metrics count it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum GiveUp {
     SingleUse,

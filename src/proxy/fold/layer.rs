@@ -1,4 +1,4 @@
-//! Moves a redirect's target on before the response is made.
+//! Replaces a redirect's target with the URL that it finally leads to, before the response is made.
 
 use std::pin::pin;
 
@@ -10,7 +10,8 @@ use super::folder::Folder;
 use super::give_up::GiveUp;
 use super::missing::{Missed, fallback, join};
 use super::visitor::Visitor;
-use crate::engine::policy::{Fallback, Policy, Reason, Target, Verdict};
+use crate::engine::policy::{Fallback, Policy, Reason, Ruling, Target, Verdict};
+use crate::engine::url::split_fragment;
 use crate::layer::scheme::{self, forwarded_https};
 use crate::layer::{RedirectBody, RedirectService};
 use crate::proxy::forward::Forward;
@@ -27,7 +28,7 @@ pub(crate) struct Fold<S> {
 
 /// A verdict, and what was learned on the way to it.
 pub(crate) struct Decided {
-    pub(crate) verdict: Verdict,
+    pub(crate) ruling: Ruling,
     given_up: Option<GiveUp>,
     missed: Option<Box<Missed>>,
 }
@@ -40,15 +41,15 @@ struct Asker {
 }
 
 impl Decided {
-    fn new(verdict: Verdict) -> Self {
-        Self { verdict, given_up: None, missed: None }
+    fn new(ruling: Ruling) -> Self {
+        Self { ruling, given_up: None, missed: None }
     }
 
     /// Goes on from the missing page at `url` to its fallback.
     fn fall_back(&mut self, url: &str, status: StatusCode, fallback: Fallback) {
         let missed = Missed { url: url.to_owned(), status, has_own_row: fallback.is_literal };
         self.missed.get_or_insert_with(|| missed.into());
-        self.verdict = join(&self.verdict, fallback);
+        self.ruling.verdict = join(&self.ruling.verdict, fallback);
     }
 }
 
@@ -68,25 +69,25 @@ impl<S: Clone> Fold<S> {
         request: &Request<B>,
     ) -> impl Future<Output = Decided> + use<'a, S, B> {
         let mut decided = Decided::new(self.inner.decide(request));
-        let may_fold = matches!(&decided.verdict, Verdict::Redirect(it) if it.may_fold);
+        let may_fold = matches!(&decided.ruling.verdict, Verdict::Redirect(it) if it.may_fold);
         let asker = (may_fold && self.folder.is_some()).then(|| self.asker(request));
-        let may_fall_back = may_fold && self.inner.may_fall_back(request);
         async move {
             if let Some(asker) = asker {
-                Box::pin(self.fold(&mut decided, &asker, may_fall_back)).await;
+                Box::pin(self.fold(&mut decided, &asker)).await;
             }
             decided
         }
     }
 
-    /// Moves a redirect's target on, through the origin's redirects and past its missing pages.
-    async fn fold(&self, decided: &mut Decided, asker: &Asker, may_fall_back: bool) {
+    /// Follows a redirect's target through the origin's own redirects and the rows for missing
+    /// pages.
+    async fn fold(&self, decided: &mut Decided, asker: &Asker) {
         let Some((folder, visitor)) = self.folder.as_ref().zip(asker.visitor.as_ref()) else {
             return;
         };
         let is_asked = |url: &str| url.split('#').next() == asker.url.as_deref();
         for _ in 0..MAX_ROUNDS {
-            let Verdict::Redirect(redirect) = &mut decided.verdict else { return };
+            let Verdict::Redirect(redirect) = &mut decided.ruling.verdict else { return };
             if !redirect.may_fold {
                 return;
             }
@@ -101,8 +102,10 @@ impl<S: Clone> Fold<S> {
             redirect.cache_control = Some(folded.cache_control);
             redirect.reasons.insert(Reason::Fold);
 
-            let Some(status) = folded.missing.filter(|_| may_fall_back) else { return };
-            let url = redirect.location.split('#').next().unwrap_or_default().to_owned();
+            let Some(status) = folded.missing.filter(|_| decided.ruling.may_fall_back) else {
+                return;
+            };
+            let url = split_fragment(&redirect.location).0.to_owned();
             match fallback(&self.policy, &url, status).await {
                 Some(next) if !next.location.as_deref().is_some_and(is_asked) => {
                     decided.fall_back(&url, status, next);
@@ -112,12 +115,13 @@ impl<S: Clone> Fold<S> {
         }
     }
 
-    /// What to do about the origin's `status` for the visitor's own request. `None` lets it stand.
+    /// Decides what replaces the origin's 404 or 410 for the visitor's own request, if anything.
     async fn after_origin(&self, asker: &Asker, status: StatusCode) -> Option<Decided> {
         let url = asker.url.as_deref()?;
-        let mut decided = Decided::new(Verdict::Pass(Default::default()));
+        let ruling = Ruling { verdict: Verdict::Pass, is_passed: true, may_fall_back: true };
+        let mut decided = Decided::new(ruling);
         decided.fall_back(url, status, fallback(&self.policy, url, status).await?);
-        self.fold(&mut decided, asker, true).await;
+        self.fold(&mut decided, asker).await;
         // The origin may send the fallback's target back to the missing page.
         (decided.given_up != Some(GiveUp::Loop)).then_some(decided)
     }
@@ -129,13 +133,14 @@ impl<S: Clone> Fold<S> {
     where
         S: Service<Request<B>, Response = Response<R>>,
     {
-        let Decided { verdict, mut given_up, mut missed } = self.decide(&request).await;
+        let Decided { mut ruling, mut given_up, mut missed } = self.decide(&request).await;
+        // The redirect layer must leave a missing page to the fold, which can take its target further.
         let may_fall_back =
-            matches!(verdict, Verdict::Pass(_)) && self.inner.may_fall_back(&request);
+            std::mem::take(&mut ruling.may_fall_back) && ruling.verdict == Verdict::Pass;
         let asker = may_fall_back.then(|| self.asker(&request));
         let https = may_fall_back && forwarded_https(request.headers()) == Some(true);
         // Every service in the stack is always ready.
-        let mut answer = pin!(self.inner.clone().carry_out(request, verdict));
+        let mut answer = pin!(self.inner.clone().carry_out(request, ruling));
         let mut response = answer.as_mut().await;
         let mut verdict = answer.as_mut().take_verdict();
 
@@ -144,7 +149,8 @@ impl<S: Clone> Fold<S> {
         if let Some((asker, status)) = asker.zip(status)
             && let Some(decided) = Box::pin(self.after_origin(&asker, status)).await
         {
-            Decided { verdict, given_up, missed } = decided;
+            (verdict, given_up, missed) =
+                (decided.ruling.verdict, decided.given_up, decided.missed);
             if !self.policy.is_dry_run() {
                 answer.set(self.inner.answer(https, verdict.clone()));
                 response = answer.await;

@@ -45,7 +45,7 @@ pub(super) struct Progress {
 pub(super) struct Lookup {
     pub(super) forward: Forward,
     pub(super) url: String,
-    /// The visitor's.
+    /// The visitor's header fields that are sent along.
     pub(super) fields: HeaderMap,
 }
 
@@ -110,7 +110,7 @@ impl Lookup {
             301 | 308 => {}
             302 | 303 | 307 => return Err(GiveUp::Temporary),
             401 | 403 | 405 | 429 | 500.. => return Err(GiveUp::Error),
-            // A stale or borrowed 404 would hide a page, so it is neither kept, nor trusted for a
+            // A wrong 404 would hide a page. So it is never cached, and it does not count for a
             // visitor with an unknown cookie.
             _ if fallback(policy, url, status).await.is_some() => {
                 return Ok(Some(Resolved {
@@ -141,7 +141,8 @@ impl Lookup {
     }
 }
 
-/// Beyond the guard on all of canonry's own requests, each parameter must be known to be safe.
+/// Applies the check for all of canonry's own requests, and also requires each parameter to be in
+/// `fold_params`.
 pub(super) fn may_ask(policy: &Policy, url: &str) -> Result<(), GiveUp> {
     let is_safe =
         Target::parse(url).ok().zip(policy.fold_params()).is_some_and(|(target, safe)| {
@@ -153,7 +154,8 @@ pub(super) fn may_ask(policy: &Policy, url: &str) -> Result<(), GiveUp> {
     is_safe.then_some(()).ok_or(GiveUp::SingleUse)
 }
 
-/// An error if the answer depends on anything that a folded redirect does not vary on.
+/// Whether the answer depends on cookies. Fails if it depends on more than a folded redirect's
+/// `Vary` names.
 fn minds_cookies(headers: &HeaderMap, policy: &Policy) -> Result<bool, GiveUp> {
     let mut set = headers.get_all(SET_COOKIE).iter().map(|field| cookie_name(field.as_bytes()));
     if !set.all(|name| policy.is_harmless_cookie(&name)) {

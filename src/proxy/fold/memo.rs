@@ -15,7 +15,7 @@ use super::queue::Queue;
 const LONGEST_LOOKUP: Duration = Duration::from_secs(10);
 const MAX_RUNNING: usize = 1024;
 const MAX_KNOWN: usize = 4096;
-/// For a question with the visitor's fields, and again for its answer.
+/// The size limit for a lookup's key, and again for its answer.
 const MAX_BYTES: usize = 2048;
 
 pub(super) struct Memo {

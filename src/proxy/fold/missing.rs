@@ -3,8 +3,9 @@
 use http::StatusCode;
 
 use crate::engine::policy::{Fallback, Policy, Target, Verdict, with_fragment};
+use crate::engine::url::split_fragment;
 
-/// On a response that stands in for the origin's 404 or 410, or would outside a dry run.
+/// Marks a response that replaces the origin's 404 or 410, or that would do so outside a dry run.
 #[derive(Clone, Debug)]
 pub(crate) struct Missed {
     pub(crate) url: String,
@@ -19,12 +20,11 @@ pub(super) async fn fallback(policy: &Policy, url: &str, status: StatusCode) -> 
     Fallback::is_due(status).then(|| policy.if_missing(Target::parse(url).ok()?))?
 }
 
-/// The one answer for a verdict that leads to a missing page, and that page's fallback.
+/// Joins a redirect to a missing page and that page's fallback into one answer.
 pub(super) fn join(verdict: &Verdict, fallback: Fallback) -> Verdict {
     match (verdict, Verdict::from(fallback)) {
         (Verdict::Redirect(first), Verdict::Redirect(mut next)) => {
-            let fragment = first.location.find('#').map_or("", |at| &first.location[at..]);
-            next.location = with_fragment(next.location, fragment);
+            next.location = with_fragment(next.location, split_fragment(&first.location).1);
             first.reasons.iter().for_each(|it| next.reasons.insert(it));
             next.row = first.row.clone().or(next.row);
             if !first.is_permanent() {

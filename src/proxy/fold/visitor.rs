@@ -34,7 +34,7 @@ impl Visitor {
         this
     }
 
-    /// Equal for two visitors exactly if the origin would be asked the same about `url`.
+    /// Two visitors have the same key exactly if the origin would get the same request for `url`.
     pub(super) fn key(&self, url: &str) -> Vec<u8> {
         let mut key = Vec::from(url);
         for (name, value) in &self.fields {

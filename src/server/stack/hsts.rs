@@ -27,7 +27,7 @@ mod tests {
 
     #[test]
     fn only_the_live_sites_own_https_errors_get_it() {
-        let pass = || Verdict::Pass(Default::default());
+        let pass = || Verdict::Pass;
         for (keys, https, verdict, is_added) in [
             ("", true, pass(), true),
             ("", false, pass(), false),

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::row::{Author, MapRow, Parsed};
+use super::check::{self, Problems};
+use super::lint;
+use super::row::{MapRow, Parsed};
 use super::table::{Map, RowRef};
-use super::{check, lint};
 use crate::engine::policy::compiled::{Compiled, Policy};
 use crate::engine::policy::problem::{PolicyError, Problem};
 
@@ -49,37 +50,6 @@ impl Policy {
     }
 }
 
-/// A map's errors and warnings. The key of each is its file.
-struct Problems {
-    list: Vec<Problem>,
-    /// Of warnings, and of errors.
-    counts: [usize; 2],
-    limit: usize,
-}
-
-impl Problems {
-    fn add(&mut self, is_error: bool, place: &RowRef, message: &str, remedy: &str) {
-        let count = &mut self.counts[usize::from(is_error)];
-        *count += 1;
-        let (message, remedy) = match *count {
-            count if count <= self.limit => (message, remedy),
-            count if count - 1 == self.limit => {
-                ("there are more from here on", "mend these, and check again")
-            }
-            _ => return,
-        };
-        let [key, message, remedy] = [&*place.file, message, remedy].map(str::to_owned);
-        self.list.push(Problem {
-            is_error,
-            span: 0..0,
-            line: place.line as usize,
-            key,
-            message,
-            remedy,
-        });
-    }
-}
-
 pub(crate) struct MapBuilder<'p> {
     policy: &'p Policy,
     map: Map,
@@ -95,7 +65,7 @@ impl<'p> MapBuilder<'p> {
         Self { policy, map, problems, pattern_bytes: 0, is_full: false }
     }
 
-    /// For an input that is known to be small.
+    /// Lifts the limit on reported faults, for an input that is known to be small.
     pub(crate) fn listing_all_faults(mut self) -> Self {
         self.problems.limit = usize::MAX;
         self
@@ -118,7 +88,7 @@ impl<'p> MapBuilder<'p> {
         let staying;
         let mut parsed = match Parsed::new(row, self.policy) {
             Ok(parsed) => parsed,
-            Err(fault) if row.author == Author::Owner => {
+            Err(fault) if !row.is_foreign => {
                 return self.report(fault.is_error, line, &fault.message, &fault.remedy);
             }
             Err(fault) => {
@@ -159,11 +129,8 @@ impl<'p> MapBuilder<'p> {
 
     fn refuse(&mut self, line: u32, message: &str) {
         self.is_full = true;
-        self.error(
-            line,
-            message,
-            "drop rows that nobody asks for, or join similar ones into a pattern",
-        );
+        let remedy = "drop rows that nobody asks for, or join similar ones into a pattern";
+        self.error(line, message, remedy);
     }
 
     fn report(&mut self, is_error: bool, line: u32, message: &str, remedy: &str) {
@@ -174,17 +141,13 @@ impl<'p> MapBuilder<'p> {
     /// The policy with the map. It must not be used if any problem is an error.
     pub(crate) fn finish(self) -> (Policy, Vec<Problem>) {
         let Self { policy, mut map, mut problems, .. } = self;
-        let mut report = |is_error, place: &RowRef, message: &str, remedy: &str| {
-            problems.add(is_error, place, message, remedy)
-        };
-        map.index(|map, first, again| check::repeated(policy, map, [first, again], &mut report));
+        map.index(|map, first, again| check::repeated(policy, map, [first, again], &mut problems));
         let files = map.files.clone();
-        let map_fingerprint = map.fingerprint();
         let map = (map.len() > 0).then(|| Arc::new(map));
-        let map_fingerprint = if map.is_some() { map_fingerprint } else { 0 };
+        let map_fingerprint = map.as_ref().map_or(0, |map| map.fingerprint());
         let policy =
             Policy(Arc::new(Compiled { map, map_fingerprint, ..Compiled::clone(&policy.0) }));
-        check::rows(&policy, &mut report);
+        check::rows(&policy, &mut problems);
         problems.list.sort_by_key(|it| (files.iter().position(|file| **file == *it.key), it.line));
         (policy, problems.list)
     }

@@ -5,22 +5,45 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::follow::{End, MAX_STEPS, sample};
 use super::options::Case;
 use super::spelling;
-use super::table::{Kind, Map, Row, RowRef};
+use super::table::{Kind, Map, RowRef, RowView};
 use crate::engine::policy::compiled::Policy;
+use crate::engine::policy::problem::Problem;
 use crate::engine::policy::schema::Scope;
 use crate::engine::policy::trace::Recorder;
-use crate::engine::url::{path, query};
-
-/// Takes whether it is an error, the row, the message and the remedy.
-type Report<'a> = &'a mut dyn FnMut(bool, &RowRef, &str, &str);
+use crate::engine::url::{path, path_of, query};
 
 /// Each loop costs a hundred steps to find, and a few are enough to act on.
 const MAX_LOOPS: usize = 100;
 /// How many other rows' parameters are tried together with one row's.
 const MAX_COMBINATIONS: usize = 64;
 
-pub(super) fn repeated(policy: &Policy, map: &Map, ids: [u32; 2], report: Report<'_>) {
-    let outcome = |row: Row<'_>| {
+/// A map's errors and warnings. The key of each is its file.
+pub(super) struct Problems {
+    pub(super) list: Vec<Problem>,
+    /// How many warnings, and how many errors, have been found.
+    pub(super) counts: [usize; 2],
+    pub(super) limit: usize,
+}
+
+impl Problems {
+    pub(super) fn add(&mut self, is_error: bool, place: &RowRef, message: &str, remedy: &str) {
+        let count = &mut self.counts[usize::from(is_error)];
+        *count += 1;
+        let (message, remedy) = match *count {
+            count if count <= self.limit => (message, remedy),
+            count if count - 1 == self.limit => {
+                ("there are more from here on", "mend these, and check again")
+            }
+            _ => return,
+        };
+        let [key, message, remedy] = [&*place.file, message, remedy].map(str::to_owned);
+        let line = place.line as usize;
+        self.list.push(Problem { is_error, span: 0..0, line, key, message, remedy });
+    }
+}
+
+pub(super) fn repeated(policy: &Policy, map: &Map, ids: [u32; 2], problems: &mut Problems) {
+    let outcome = |row: RowView<'_>| {
         let (path, query) = query::split(row.to);
         let is_plain = row.traits.kind == Kind::Literal && path.starts_with('/');
         let path = if is_plain {
@@ -33,19 +56,25 @@ pub(super) fn repeated(policy: &Policy, map: &Map, ids: [u32; 2], report: Report
     };
     let ([first, again], [earlier, place]) =
         (ids.map(|id| map.row(id)), ids.map(|id| map.place(id)));
-    // A row that keeps URLs from later rows is no rival of an earlier one.
+    // An ordered `-` row only shields URLs from later rows, so it cannot conflict with an earlier
+    // one.
     if outcome(first) == outcome(again) || (again.stays() && again.traits.options.is_ordered) {
         return;
     }
     let message = format!("the same `from` has another target or status at {earlier}");
-    if again.traits.is_exported {
-        report(false, &place, &format!("this row is skipped: {message}"), "the first row wins");
+    if again.traits.is_foreign {
+        problems.add(
+            false,
+            &place,
+            &format!("this row is skipped: {message}"),
+            "the first row wins",
+        );
     } else {
-        report(true, &place, &message, "keep one of the two rows");
+        problems.add(true, &place, &message, "keep one of the two rows");
     }
 }
 
-pub(super) fn rows(policy: &Policy, report: Report<'_>) {
+pub(super) fn rows(policy: &Policy, problems: &mut Problems) {
     let Some(map) = policy.0.map.as_deref() else { return };
     let (returning, switches) = (returning(map), switches(policy));
     let mut loops = Loops { policy, map, returning, switches, seen: HashSet::new(), count: 0 };
@@ -57,15 +86,13 @@ pub(super) fn rows(policy: &Policy, report: Report<'_>) {
         {
             let message =
                 "this row can never match: a rule says redirect = \"none\" for its source";
-            report(false, &map.place(id), message, "remove the row, or narrow the rule");
+            problems.add(false, &map.place(id), message, "remove the row, or narrow the rule");
         } else if let Some(earlier) = covering_prefix(map, id) {
-            let message = format!(
-                "this row can never match: {} takes all its URLs first",
-                map.place(earlier)
-            );
-            report(false, &map.place(id), &message, "move this row above that one");
+            let earlier = map.place(earlier);
+            let message = format!("this row can never match: {earlier} takes all its URLs first");
+            problems.add(false, &map.place(id), &message, "move this row above that one");
         } else if loops.count < MAX_LOOPS && loops.is_possible(row) {
-            loops.check(id, &path, query, report);
+            loops.check(id, &path, query, problems);
         }
     }
 }
@@ -93,7 +120,7 @@ fn covering_prefix(map: &Map, id: u32) -> Option<u32> {
                     && (earlier.traits.ignores_case || !row.traits.ignores_case)))
             && (earlier.host.is_empty() || earlier.host == row.host)
             && (earlier.keeps_method() || !row.keeps_method())
-            // The same source twice is judged elsewhere.
+            // [`repeated`] reports two rows with the same source.
             && (earlier.path, earlier.host, earlier.query) != (row.path, row.host, row.query)
     };
     keys.flat_map(|(host, key)| map.lookup(Kind::Prefix, host, key, &[])).filter(covers).min()
@@ -112,16 +139,14 @@ fn returning(map: &Map) -> HashMap<String, Vec<u32>> {
         queries.flat_map(|it| spelling::params(it, map.ignore_case)).collect();
     for (id, row) in rows().filter(|(_, row)| !row.query.is_empty()) {
         if spelling::params(row.query, map.ignore_case).iter().all(|it| supplied.contains(it)) {
-            found
-                .entry(spelling::key(row.path, map.ignore_case).into_owned())
-                .or_default()
-                .push(id);
+            let key = spelling::key(row.path, map.ignore_case);
+            found.entry(key.into_owned()).or_default().push(id);
         }
     }
     found
 }
 
-/// Queries that bring other rules into play, under which a target may be spelled like a source.
+/// Queries that activate other rules, which may respell a row's target so that it matches a source.
 fn switches(policy: &Policy) -> Vec<String> {
     let mut queries = Vec::new();
     for name in policy.0.rules.respelling_params().collect::<BTreeSet<_>>() {
@@ -144,14 +169,15 @@ struct Loops<'a> {
 }
 
 impl Loops<'_> {
-    /// Most rows lead to a plain path that no row moves, which is quicker to see than to walk.
-    fn is_possible(&self, row: Row<'_>) -> bool {
+    /// Whether a row could be part of a loop. This saves following the many rows whose target no
+    /// row moves.
+    fn is_possible(&self, row: RowView<'_>) -> bool {
         let is_plain = row.traits.kind == Kind::Literal
             && !row.keeps_method()
             && self.returning.is_empty()
             && self.switches.is_empty()
             && row.to.starts_with('/')
-            && memchr::memchr2(b'?', b'#', row.to.as_bytes()).is_none();
+            && !row.to.contains(['?', '#']);
         !row.is_gone()
             && !row.stays()
             && !row.is_for_missing()
@@ -159,9 +185,9 @@ impl Loops<'_> {
             && (!is_plain || self.policy.has_row(row.to, None))
     }
 
-    /// Asks for a row's source: by GET, by POST if the row moves that, and with the parameters of
+    /// Follows a row's source, also by POST if the row moves that. It adds the parameters of the
     /// rows on the way, since `/a?x=1&y=1` can loop where neither `/a?x=1` nor `/a?y=1` does.
-    fn check(&mut self, id: u32, path: &str, query: &str, report: Report<'_>) {
+    fn check(&mut self, id: u32, path: &str, query: &str, problems: &mut Problems) {
         let row = self.map.row(id);
         let host = if row.host.is_empty() { self.policy.host() } else { row.host };
         let mut query = query.to_owned();
@@ -173,7 +199,7 @@ impl Loops<'_> {
                     continue;
                 };
                 if matches!(chain.end, End::Loop) {
-                    return self.report(&chain.rows, report);
+                    return self.report(&chain.rows, problems);
                 }
                 if !self.returning.is_empty() && further.len() < MAX_COMBINATIONS {
                     chain.rows.iter().for_each(|&taken| self.extend(&query, taken, &mut further));
@@ -186,19 +212,12 @@ impl Loops<'_> {
 
     /// Adds `query` with the parameters of each returning row at the target of `taken`.
     fn extend(&self, query: &str, taken: u32, queries: &mut Vec<String>) {
-        let to = self.map.row(taken).to;
-        let Some(start) =
-            to.match_indices('/').map(|it| it.0).nth(if to.starts_with('/') { 0 } else { 2 })
-        else {
-            return;
-        };
-        let path = to[start..].split(['?', '#']).next().unwrap_or_default();
+        let path = path_of(self.map.row(taken).to);
         let spelled = self.policy.settle(path, None, &mut Recorder(None)).path;
         let known = spelling::params(query, self.map.ignore_case);
         for path in [path, &spelled] {
-            let rows = self
-                .returning
-                .get(&*spelling::key(&spelling::readable(path), self.map.ignore_case));
+            let readable = spelling::readable(path);
+            let rows = self.returning.get(&*spelling::key(&readable, self.map.ignore_case));
             for &id in rows.into_iter().flatten().take(MAX_COMBINATIONS) {
                 let more = self.map.row(id).query;
                 let longer = [query, more].join("&");
@@ -213,8 +232,8 @@ impl Loops<'_> {
         }
     }
 
-    fn report(&mut self, rows: &[u32], report: Report<'_>) {
-        // The rows before the first that comes again only lead into the loop.
+    fn report(&mut self, rows: &[u32], problems: &mut Problems) {
+        // The loop starts at the first row that occurs twice.
         let start = (0..rows.len()).find(|&at| rows[at + 1..].contains(&rows[at]));
         let mut circle = rows[start.unwrap_or(0)..].to_vec();
         circle.sort_unstable();
@@ -224,27 +243,26 @@ impl Loops<'_> {
         }
         self.seen.extend(&circle);
         self.count += 1;
-        let places: Vec<_> =
-            circle.iter().take(10).map(|&id| self.map.place(id).to_string()).collect();
-        let (message, remedy) = match (start, &places[..]) {
-            (_, [_]) => (
+        let places = circle.iter().take(10).map(|&id| self.map.place(id).to_string());
+        let places = Vec::from_iter(places).join(", ");
+        let (message, remedy) = match (start, circle.len()) {
+            (_, 1) => (
                 "this row is a redirect loop: its pattern matches its own target again".to_owned(),
                 "narrow the pattern, or move the pages to a path outside it",
             ),
             (Some(_), _) => (
-                format!("these rows form a redirect loop: {}", places.join(", ")),
+                format!("these rows form a redirect loop: {places}"),
                 "remove or change one of them",
             ),
             (None, _) => (
                 format!(
-                    "a redirect loop, or a chain of over {MAX_STEPS} rows, runs through {}",
-                    places.join(", ")
+                    "a redirect loop, or a chain of over {MAX_STEPS} rows, runs through {places}"
                 ),
                 "point these rows at the final URL",
             ),
         };
         // A request that runs into the loop goes to the origin, so the rest of an export can be used.
-        let is_error = !circle.iter().all(|&id| self.map.row(id).traits.is_exported);
-        report(is_error, &self.map.place(circle[0]), &message, remedy);
+        let is_error = !circle.iter().all(|&id| self.map.row(id).traits.is_foreign);
+        problems.add(is_error, &self.map.place(circle[0]), &message, remedy);
     }
 }

@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::table::{Kind, Row};
+use super::table::{Kind, RowView};
 use crate::engine::url::percent::{self, HexCase};
-use crate::engine::url::{path, query};
+use crate::engine::url::{address_of, path, query};
 
 /// In a stored target, this character plus `n` stands for group `n`.
 pub(super) const FIRST_GROUP: u32 = 0xE000;
 
-/// Fills in each group from `subject`, which is a readable path and perhaps its query. The text is
-/// escaped for the part that it lands in, and the scheme and host come before any of it. `None` if
-/// it would form `..`, and climb out of the target's folder.
+/// Replaces each group in a row's target with its text from `subject`, a readable path and perhaps
+/// its query. The text is escaped for the part where it lands. Returns `None` if it would form `..`
+/// and so leave the target's folder.
 pub(super) fn fill(
-    row: Row<'_>,
+    row: RowView<'_>,
     subject: &str,
     group: impl Fn(usize) -> Option<Range<usize>>,
 ) -> Option<String> {
@@ -49,12 +49,11 @@ pub(super) fn fill(
         }
     }
     out.push_str(rest);
-    let address = &out[..path_end_of(&out).unwrap_or(out.len())];
-    path::without_dot_segments(address).is_none().then_some(out)
+    path::without_dot_segments(address_of(&out)).is_none().then_some(out)
 }
 
 fn path_end_of(url: &str) -> Option<usize> {
-    memchr::memchr2(b'?', b'#', url.as_bytes())
+    url.find(['?', '#'])
 }
 
 fn push_from_path(out: &mut String, text: &str) {

@@ -8,23 +8,23 @@ use smallvec::SmallVec;
 use super::options::QueryMode;
 use super::search::{Search, is_for_host};
 use super::spelling;
-use super::table::{Kind, Map, Row, RowRef};
+use super::table::{Kind, Map, RowRef, RowView};
 use crate::engine::policy::compiled::Policy;
 use crate::engine::policy::schema::Scope;
 use crate::engine::policy::settle::Settled;
 use crate::engine::policy::target::{Target, absolute, is_permanent};
 use crate::engine::policy::trace::{Reason, Recorder};
-use crate::engine::url::{path, query};
+use crate::engine::url::{address_of, path, query, split_fragment};
 
 /// A longer chain counts as a loop.
 pub(super) const MAX_STEPS: usize = 100;
-/// So does a URL that grows past what any server takes.
+/// A URL that grows past this length counts as a loop too.
 const MAX_URL: usize = 64 << 10;
 
 /// Which rows are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::engine::policy) enum Follow {
-    /// All that apply without asking the origin.
+    /// Every row that applies without asking the origin.
     All,
     /// The chain stops before a row that is temporary, gone or leaves the site.
     Permanent,
@@ -47,26 +47,15 @@ pub(in crate::engine::policy) enum End {
     Loop,
 }
 
-/// A row that names one URL, for checking it on the live site.
-#[derive(Clone, Debug)]
-pub(crate) struct LiteralRow {
-    pub(crate) place: RowRef,
-    /// Absolute.
-    pub(crate) from: String,
-    /// Absolute, as the row says it; `None` for a 404 or 410.
-    pub(crate) to: Option<String>,
-    pub(crate) status: StatusCode,
-}
-
 /// One URL on the way.
-struct Stop<'a> {
+struct Stop {
     /// `None` on the site's own host.
-    alias: Option<Cow<'a, str>>,
-    path: Cow<'a, str>,
-    query: Option<Cow<'a, str>>,
+    alias: Option<String>,
+    path: String,
+    query: Option<String>,
     /// Path and query as the policy would spell them.
-    spelled: Cow<'a, str>,
-    kept: Option<Cow<'a, str>>,
+    spelled: String,
+    kept: Option<String>,
     /// False if the policy may not respell it, so that `spelled` is as sent.
     is_respelled: bool,
     /// What the rules allow, and the rule that says so.
@@ -77,9 +66,9 @@ struct Stop<'a> {
     selectors: Vec<String>,
 }
 
-impl Stop<'_> {
+impl Stop {
     /// Whether the policy would give both the same URL, apart from the order of parameters.
-    fn is_like(&self, other: &Stop<'_>) -> bool {
+    fn is_like(&self, other: &Stop) -> bool {
         self.readable() == other.readable()
             && spelling::params(self.kept.as_deref().unwrap_or_default(), false)
                 == spelling::params(other.kept.as_deref().unwrap_or_default(), false)
@@ -135,38 +124,10 @@ impl Policy {
         let target = Target { https: self.is_https(), authority: host, path, query, is_navigation };
         self.follow_map(target, host, &self.settle(path, query, trace), Follow::All, trace)
     }
-
-    pub(crate) fn map_len(&self) -> usize {
-        self.0.map.as_ref().map_or(0, |map| map.len() as usize)
-    }
-
-    /// The map's literal rows, in order.
-    pub(crate) fn map_rows(&self) -> impl Iterator<Item = LiteralRow> {
-        let rows = self.0.map.iter().flat_map(|map| (0..map.len()).map(move |id| (map, id)));
-        let names_move = |row: Row<'_>| row.traits.kind == Kind::Literal && !row.stays();
-        rows.filter(move |(map, id)| names_move(map.row(*id))).map(|(map, id)| {
-            let row = map.row(id);
-            let site = &self.0.url;
-            let origin = match row.host {
-                "" => self.origin().to_owned(),
-                host => format!("{}://{host}", site.scheme()),
-            };
-            let query = Some(row.query).filter(|it| !it.is_empty());
-            let from = absolute(&origin, &path::normalize(row.path), query);
-            let base = if row.to.starts_with('/') { self.origin() } else { "" };
-            let to = (!row.is_gone()).then(|| [base, row.to].concat());
-            LiteralRow {
-                place: map.place(id),
-                from,
-                to,
-                status: row.traits.status.unwrap_or(self.0.status),
-            }
-        })
-    }
 }
 
 impl Walker<'_> {
-    fn walk(&self, mut here: Stop<'_>, follow: Follow, trace: &mut Recorder<'_>) -> Option<Chain> {
+    fn walk(&self, mut here: Stop, follow: Follow, trace: &mut Recorder<'_>) -> Option<Chain> {
         let (mut rows, mut fragment) = (SmallVec::new(), String::new());
         let end = |rows: SmallVec<[u32; 4]>, end| {
             Some(Chain { first: self.map.place(*rows.first()?), rows, end })
@@ -177,7 +138,8 @@ impl Walker<'_> {
             let is_missing =
                 follow == Follow::AllMissing || (follow == Follow::Missing && rows.is_empty());
             let Some((id, to)) = self.search(&here, is_missing, &passed_over) else {
-                // A strict row may fit where the policy sends the visitor, which must not be a hop.
+                // A row with an exact slash or query may fit only the respelled URL. Trying that
+                // now saves a hop.
                 if self.map.has_strict_rows && !here.is_settled() && steps.next().is_some() {
                     here = self.stop_at(&here.spelled, here.kept.as_deref());
                     continue;
@@ -189,14 +151,13 @@ impl Walker<'_> {
             }
             let row = self.map.row(id);
             let stays_for_good = is_permanent(self.status_of(row)) && !row.traits.leaves_site;
-            let (address, own_fragment) =
-                to.split_at(memchr::memchr(b'#', to.as_bytes()).unwrap_or(to.len()));
+            let (address, own_fragment) = split_fragment(&to);
             let (address, own_query) = query::split(address);
             let query = self.carry_query(row, own_query, here.query.as_deref());
             let next = (!row.is_gone() && !row.traits.leaves_site && !row.stays())
                 .then(|| self.stop_at(address, query.as_deref()));
             let is_there =
-                |next: &Stop<'_>| next.is_like(&here) && is_for_host(row, next.alias.as_deref());
+                |next: &Stop| next.is_like(&here) && is_for_host(row, next.alias.as_deref());
             if row.stays() || next.as_ref().is_some_and(is_there) {
                 if only_respells(row, &here) {
                     passed_over.push(id);
@@ -228,13 +189,9 @@ impl Walker<'_> {
                 None if row.is_gone() => return end(rows, End::Gone(self.status_of(row))),
                 None => {
                     let location = absolute("", address, query.as_deref());
-                    let asked = here
-                        .alias
-                        .as_ref()
-                        .map(|host| absolute(host, &here.path, here.query.as_deref()));
-                    if asked
-                        .is_some_and(|it| location.split_once("://").is_some_and(|to| to.1 == it))
-                    {
+                    let asked = |host| absolute(host, &here.path, here.query.as_deref());
+                    let to = location.split_once("://").map(|it| it.1);
+                    if here.alias.as_deref().is_some_and(|host| Some(&*asked(host)) == to) {
                         return end(rows, End::Loop);
                     }
                     let (status, location) = (self.status(&rows), location + &fragment);
@@ -251,12 +208,7 @@ impl Walker<'_> {
         end(rows, End::Moved { status, location, may_fold: here.may_fold })
     }
 
-    fn search(
-        &self,
-        here: &Stop<'_>,
-        is_missing: bool,
-        passed_over: &[u32],
-    ) -> Option<(u32, String)> {
+    fn search(&self, here: &Stop, is_missing: bool, passed_over: &[u32]) -> Option<(u32, String)> {
         let applies = |id| {
             let row = self.map.row(id);
             (self.is_navigation || row.keeps_method() || row.stays())
@@ -278,7 +230,8 @@ impl Walker<'_> {
         Search { map: self.map, alias, paths: [&sent, &spelled], query, applies: &applies }.run()
     }
 
-    /// Whether a row's own source matches a rule, and so is meant for the URLs that it exempts.
+    /// Whether a row's own source matches an exempting rule, in which case the row is meant for
+    /// those URLs.
     fn names_rule(&self, id: u32, rule: Option<usize>) -> bool {
         let (path, query) = sample(self.map, id);
         let matches = self.policy.0.rules.matching(&path::normalize(&path), Some(query));
@@ -302,19 +255,18 @@ impl Walker<'_> {
     }
 
     /// The target's own parameters, then those of the request that the row lets travel on.
-    fn carry_query(&self, row: Row<'_>, own: Option<&str>, sent: Option<&str>) -> Option<String> {
+    fn carry_query(
+        &self,
+        row: RowView<'_>,
+        own: Option<&str>,
+        sent: Option<&str>,
+    ) -> Option<String> {
         let (mode, ignore_case) = (row.traits.options.query, row.traits.ignores_case);
         let sent = sent.filter(|_| matches!(mode, QueryMode::Keep | QueryMode::Merge));
-        if sent.is_none() && own.is_none() {
-            return None;
-        }
         let named = spelling::params(row.query, ignore_case);
         let taken = spelling::params(own.filter(|_| mode == QueryMode::Merge).unwrap_or(""), false);
         let has_name = |params: &[spelling::Param<'_>], piece: &str, ignore_case| {
-            !params.is_empty() && {
-                let (name, _) = spelling::param(piece, ignore_case);
-                params.iter().any(|it| it.0 == name)
-            }
+            params.iter().any(|it| it.0 == spelling::param(piece, ignore_case).0)
         };
         let is_named =
             |piece: &&str| has_name(&named, piece, ignore_case) || has_name(&taken, piece, false);
@@ -323,13 +275,13 @@ impl Walker<'_> {
         pieces.iter().any(|piece| !piece.is_empty()).then(|| pieces.join("&"))
     }
 
-    fn stop<'u>(
+    fn stop(
         &self,
-        alias: Option<&'u str>,
-        path: &'u str,
-        query: Option<&'u str>,
-        url: &'u Settled<'_>,
-    ) -> Stop<'u> {
+        alias: Option<&str>,
+        path: &str,
+        query: Option<&str>,
+        url: &Settled<'_>,
+    ) -> Stop {
         let is_respelled =
             self.policy.scope_for(url.scope, self.is_navigation, &mut Recorder(None)) == Scope::All;
         let (spelled, kept) =
@@ -338,11 +290,11 @@ impl Walker<'_> {
         let selectors = names.filter(|it| url.settings.is_content(it));
         Stop {
             selectors: selectors.map(Cow::into_owned).collect(),
-            alias: alias.map(Cow::Borrowed),
+            alias: alias.map(str::to_owned),
             path: path.into(),
-            query: query.map(Cow::Borrowed),
+            query: query.map(str::to_owned),
             spelled: spelled.into(),
-            kept: kept.map(Cow::Borrowed),
+            kept: kept.map(str::to_owned),
             is_respelled,
             scope: url.scope,
             rule: self.policy.0.rules.scope_rule(&url.matches),
@@ -351,26 +303,16 @@ impl Walker<'_> {
     }
 
     /// `address` is a path, or a URL on an alias.
-    fn stop_at(&self, address: &str, query: Option<&str>) -> Stop<'static> {
+    fn stop_at(&self, address: &str, query: Option<&str>) -> Stop {
         let (alias, path) = split_alias(address);
-        let url = self.policy.settle(path, query, &mut Recorder(None));
-        let stop = self.stop(alias, path, query, &url);
-        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
-        Stop {
-            alias: stop.alias.map(own),
-            path: own(stop.path),
-            query: stop.query.map(own),
-            spelled: own(stop.spelled),
-            kept: stop.kept.map(own),
-            ..stop
-        }
+        self.stop(alias, path, query, &self.policy.settle(path, query, &mut Recorder(None)))
     }
 
-    fn status_of(&self, row: Row<'_>) -> StatusCode {
+    fn status_of(&self, row: RowView<'_>) -> StatusCode {
         row.traits.status.unwrap_or(self.policy.0.status)
     }
 
-    /// That of the first temporary row, or else of the first row.
+    /// A chain has the status of its first temporary row, or else that of its first row.
     fn status(&self, rows: &[u32]) -> StatusCode {
         let statuses = rows.iter().map(|&id| self.status_of(self.map.row(id)));
         statuses.min_by_key(|&status| is_permanent(status)).unwrap_or(self.policy.0.status)
@@ -379,17 +321,14 @@ impl Walker<'_> {
     fn trace(
         &self,
         id: u32,
-        here: &Stop<'_>,
+        here: &Stop,
         address: &str,
         query: Option<&str>,
         trace: &mut Recorder<'_>,
     ) {
         let row = self.map.row(id);
-        let from = absolute(
-            here.alias.as_deref().filter(|_| !row.host.is_empty()).unwrap_or_default(),
-            &here.path,
-            here.query.as_deref(),
-        );
+        let host = here.alias.as_deref().filter(|_| !row.host.is_empty());
+        let from = absolute(host.unwrap_or_default(), &here.path, here.query.as_deref());
         let to = if row.is_gone() {
             self.status_of(row).to_string()
         } else {
@@ -402,11 +341,11 @@ impl Walker<'_> {
     }
 }
 
-/// Whether a row such as `/Shop,/shop` has matched its own target only because spelling is ignored.
-/// Unlike `/shop,/shop`, it is not meant to keep that page from later rows.
-fn only_respells(row: Row<'_>, here: &Stop<'_>) -> bool {
+/// Whether a row such as `/Shop,/shop` has matched its own target only because case is ignored.
+/// Unlike `/shop,/shop`, such a row is not meant to shield the page from later rows.
+fn only_respells(row: RowView<'_>, here: &Stop) -> bool {
     let is_source = |path: &str| path.trim_end_matches('/') == row.path.trim_end_matches('/');
-    let to = split_alias(row.to.split(['?', '#']).next().unwrap_or_default()).1;
+    let to = split_alias(address_of(row.to)).1;
     row.traits.kind == Kind::Literal
         && !row.stays()
         && !is_source(&spelling::readable(to))

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 
 use super::spelling;
 
-/// The quickest index takes up to 1 KiB for each byte of its texts.
+/// Above this many bytes of text, a slower and smaller index is used. The quickest takes up to 1
+/// KiB per byte.
 const MAX_QUICK_TEXT: usize = 32 << 10;
 /// Several alternations in a row multiply, so they are joined only up to this many texts.
 const MAX_JOINED: usize = 16;
@@ -33,7 +34,8 @@ fn shortest(texts: &AnyOf) -> usize {
     texts.iter().map(String::len).min().unwrap_or(0)
 }
 
-/// The stretches of fixed text. If there is only one, it lists all that the pattern matches.
+/// Splits a pattern into stretches of fixed text. If there is only one, it lists all that the
+/// pattern matches.
 fn runs(hir: &Hir) -> Vec<AnyOf> {
     let mut runs = vec![vec![String::new()]];
     collect(hir, &mut runs);

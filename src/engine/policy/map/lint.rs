@@ -1,13 +1,18 @@
 //! Rows that are valid, but probably do not say what their author meant.
 
-use super::table::{Kind, Row};
+use super::table::{Kind, RowView};
+use crate::engine::privacy::is_masked;
 
 /// Pieces of regular expressions that a real path hardly ever has.
 const REGEX_PIECES: [&str; 9] = [".*", ".+", "[^", "0-9]", "a-z]", r"\d", r"\w", r"\.", "(?"];
 
 /// A warning about a row, and its remedy.
-pub(super) fn doubt(row: Row<'_>) -> Option<(&'static str, &'static str)> {
+pub(super) fn doubt(row: RowView<'_>) -> Option<(&'static str, &'static str)> {
     match row.traits.kind {
+        Kind::Literal | Kind::Prefix if is_masked(row.path) || is_masked(row.query) => Some((
+            "`from` has ***, which a report puts in place of a secret, so this row can never match",
+            "write the real URL, or a name such as {token} in place of ***",
+        )),
         Kind::Literal | Kind::Prefix if looks_like_regex(row) => Some((
             "`from` looks like a regular expression, but is read as a plain path",
             "start it with ^ if it is one",
@@ -20,7 +25,7 @@ pub(super) fn doubt(row: Row<'_>) -> Option<(&'static str, &'static str)> {
     }
 }
 
-fn looks_like_regex(row: Row<'_>) -> bool {
+fn looks_like_regex(row: RowView<'_>) -> bool {
     let has_group = || row.path.contains(['(', '*']) && row.to.contains("$1");
     row.path.bytes().any(|byte| b"*+[\\($".contains(&byte))
         && (REGEX_PIECES.iter().any(|it| row.path.contains(it))
@@ -28,7 +33,7 @@ fn looks_like_regex(row: Row<'_>) -> bool {
             || has_group())
 }
 
-fn catches_every_page(row: Row<'_>) -> bool {
+fn catches_every_page(row: RowView<'_>) -> bool {
     let is_free = |segment: &str| {
         let name = segment.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
         matches!(segment, "" | "*") || name.is_some_and(|it| !it.contains(['{', ':']))

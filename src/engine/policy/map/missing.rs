@@ -9,6 +9,7 @@ use super::table::{Kind, Map, RowRef};
 use crate::engine::policy::compiled::Policy;
 use crate::engine::policy::target::Target;
 use crate::engine::policy::trace::Recorder;
+use crate::engine::url::address_of;
 use crate::engine::url::host::Authority;
 
 /// What a row with `when = missing` makes of a URL that the origin does not have.
@@ -68,7 +69,7 @@ impl Policy {
     fn could_lead_to(&self, map: &Map, id: u32, path: &str) -> bool {
         let key = |path: &str| spelling::key(&spelling::readable(path), true).into_owned();
         let to = map.row(id).to.replace(|letter: char| !letter.is_ascii(), "*");
-        let to = split_alias(to.split(['?', '#']).next().unwrap_or_default()).1;
+        let to = split_alias(address_of(&to)).1;
         let shape = WildMatch::new(&key(&self.settle(to, None, &mut Recorder(None)).path));
         let path = key(path);
         shape.matches(&path) || shape.matches(&(path + "/"))

@@ -1,12 +1,13 @@
 //! The redirect map: rows that say where old URLs have moved.
 //!
-//! `row` and `options` read one row, and `build` collects them into the compact `table`. `pattern`
-//! holds the regular expressions, `index` narrows them down, and `simple` is their fast path.
-//! `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row to row
-//! and through the policy, `check` does so in advance to find loops, and `missing` does so after
-//! the origin has answered 404 or 410.
+//! `row` and `options` read one row, `build` collects the rows into the compact `table`, and
+//! `cells` lists them again. `pattern` holds the regular expressions, and `index` narrows them
+//! down. `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row
+//! to row and through the policy. `check` does so in advance to find loops, and `missing` does so
+//! after the origin has answered 404 or 410.
 
 mod build;
+mod cells;
 mod check;
 #[cfg(any(feature = "cli", fuzzing))]
 pub(crate) mod file;
@@ -21,12 +22,11 @@ mod options;
 mod pattern;
 mod row;
 mod search;
-mod simple;
 mod spelling;
 mod table;
 
 pub(crate) use build::{MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder};
-pub(crate) use follow::LiteralRow;
+pub(crate) use cells::{LiteralRow, RowCells};
 pub(super) use follow::{End, Follow};
 pub(crate) use index::PatternIndex;
 pub(crate) use missing::Fallback;

@@ -2,13 +2,11 @@
 
 use std::sync::OnceLock;
 
-use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::index::{self, AnyOf};
-use super::simple::{Simple, Slots};
 
 const MAX_SIZE: usize = 1 << 20;
 /// Keeps the sample of a pattern such as `a{9999}` short.
@@ -17,9 +15,6 @@ const MAX_SAMPLE: usize = 1024;
 #[derive(Debug)]
 pub(super) struct Pattern {
     pub(super) regex: Regex,
-    simple: Option<Simple>,
-    /// Two for each group.
-    pub(super) slot_count: usize,
     /// A path that it matches.
     pub(super) sample: String,
     /// Whether it matches only whole paths of a limited length, as `^/(index\.php)?$` does.
@@ -51,8 +46,6 @@ impl Pattern {
         write_sample(&hir, &mut sample);
         let facts = hir.properties();
         Ok(Self {
-            simple: Simple::new(&hir),
-            slot_count: regex.captures_len() * 2,
             regex,
             sample,
             is_bounded: facts.maximum_len().is_some()
@@ -68,15 +61,6 @@ impl Pattern {
     pub(super) fn matches_in_case(&self, path: &str) -> bool {
         let regex = self.in_case.get_or_init(|| Some(compile_regex(&self.text, false).ok()?.1));
         regex.as_ref().is_some_and(|it| it.is_match(path))
-    }
-
-    /// Whether it matches. If so, `slots` tell where its groups are.
-    pub(super) fn search(&self, path: &str, slots: &mut Slots) -> bool {
-        let quick = self.simple.as_ref().and_then(|it| it.search(path, slots));
-        quick.unwrap_or_else(|| {
-            slots.fill(None);
-            self.regex.search_slots(&Input::new(path), slots).is_some()
-        })
     }
 }
 

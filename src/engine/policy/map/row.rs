@@ -9,12 +9,12 @@ use super::fill::FIRST_GROUP;
 use super::options::{Case, QueryMode, RowOptions, When};
 use super::pattern::Pattern;
 use super::spelling;
-use super::table::{Kind, Row, STAY, Traits};
+use super::table::{Kind, RowView, STAY, Traits};
 use crate::engine::policy::compiled::Policy;
 use crate::engine::policy::values::BaseUrl;
-use crate::engine::url::{path, query};
+use crate::engine::url::{address_of, path, query, split_origin};
 
-/// Escaped, a cell stays under the table's limit of 64 KiB.
+/// Even when it is escaped, such a cell stays under the table's limit of 64 KiB.
 const MAX_CELL: usize = 8 << 10;
 const MAX_GROUPS: usize = 99;
 /// Ends a name that takes only digits, as in `{year:digits}`.
@@ -47,21 +47,15 @@ pub struct MapRow<'a> {
     to: Cow<'a, str>,
     status: Option<StatusCode>,
     options: RowOptions,
-    pub(super) author: Author,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Author {
-    Owner,
-    /// It comes from another tool's export. If it is faulty, it is skipped, and the file is not refused.
-    Tool,
+    /// Whether it comes from another tool's export, in which a faulty row is only skipped.
+    pub(super) is_foreign: bool,
 }
 
 impl<'a> MapRow<'a> {
     /// A redirect with the policy's `redirect.status`, for GET and HEAD.
     pub fn new(from: impl Into<Cow<'a, str>>, to: impl Into<Cow<'a, str>>) -> Self {
         let options = RowOptions::default();
-        Self { from: from.into(), to: to.into(), status: None, options, author: Author::Owner }
+        Self { from: from.into(), to: to.into(), status: None, options, is_foreign: false }
     }
 
     /// 301 or 302; 307 or 308, which move other methods too; or 404 or 410, which need no `to`.
@@ -80,8 +74,8 @@ impl<'a> MapRow<'a> {
         Self { options, ..self }
     }
 
-    pub(crate) fn exported(self) -> Self {
-        Self { author: Author::Tool, ..self }
+    pub(crate) fn foreign(self) -> Self {
+        Self { is_foreign: true, ..self }
     }
 
     /// The row that leaves the same URLs to the origin.
@@ -116,6 +110,7 @@ pub(super) struct Parsed<'a> {
     traits: Traits,
 }
 
+#[derive(Default)]
 struct Source<'a> {
     kind: Kind,
     host: String,
@@ -161,7 +156,7 @@ impl<'a> Parsed<'a> {
             kind: source.kind,
             status: row.status,
             leaves_site,
-            is_exported: row.author == Author::Tool,
+            is_foreign: row.is_foreign,
             options,
             ignores_case,
         };
@@ -172,9 +167,9 @@ impl<'a> Parsed<'a> {
         self.source.pattern.take()
     }
 
-    pub(super) fn row(&self) -> Row<'_> {
+    pub(super) fn row(&self) -> RowView<'_> {
         let Source { host, path, query, .. } = &self.source;
-        Row { host, path, query, to: &self.to, traits: self.traits }
+        RowView { host, path, query, to: &self.to, traits: self.traits }
     }
 }
 
@@ -193,23 +188,13 @@ fn check_cell(name: &str, cell: &str) -> Result<(), Fault> {
     Err(error(format!("`{name}` {fault}"), remedy))
 }
 
-/// Splits `scheme://host` or `//host` from the rest.
-fn split_origin(url: &str) -> Option<(&str, &str)> {
-    let start = url.find("//").filter(|&at| at == 0 || !url[..at].contains('/'))? + 2;
-    Some(url.split_at(url[start..].find(['/', '?', '#']).map_or(url.len(), |at| start + at)))
-}
-
 fn parse_origin(origin: &str, policy: &Policy) -> Result<BaseUrl, Fault> {
     // Most maps with whole URLs repeat the site's own, which needs no parsing.
     if origin == policy.origin() {
         return Ok(policy.0.url.clone());
     }
-    let scheme = if origin.starts_with("//") {
-        [policy.0.url.scheme(), ":"].concat()
-    } else {
-        String::new()
-    };
-    (scheme + origin).parse().map_err(|fault: String| {
+    let scheme = if origin.starts_with("//") { [policy.0.url.scheme(), ":"] } else { [""; 2] };
+    (scheme.concat() + origin).parse().map_err(|fault: String| {
         let message = fault.rsplit_once("; ").map_or(&*fault, |it| it.0).to_owned();
         error(message, "write a path such as /page, or a whole http or https URL")
     })
@@ -240,15 +225,7 @@ impl<'a> Source<'a> {
             let remedy = "start with ^/, and leave out the scheme and host";
             return Err(never_matches(from, "a path starts with a slash", remedy));
         }
-        let (host, placeholders) = Default::default();
-        Ok(Self {
-            kind: Kind::Regex,
-            host,
-            path: from.into(),
-            query: "",
-            pattern: Some(pattern),
-            placeholders,
-        })
+        Ok(Self { kind: Kind::Regex, path: from.into(), pattern: Some(pattern), ..Self::default() })
     }
 
     fn url(
@@ -262,20 +239,12 @@ impl<'a> Source<'a> {
             let remedy = "remove the fragment, or write %23 if the # is part of the path";
             return Err(never_matches(from, "browsers send no fragment", remedy));
         }
-        let (path, query) = query::split(rest);
-        let path = spelling::readable(if path.is_empty() { "/" } else { path });
-        let query = query.unwrap_or_default();
-        let mut source = Self {
-            kind: Kind::Literal,
-            host,
-            path,
-            query,
-            pattern: None,
-            placeholders: Vec::new(),
-        };
+        let (written, query) = query::split(rest);
+        let path = spelling::readable(if written.is_empty() { "/" } else { written });
+        let mut source = Self { host, path, query: query.unwrap_or_default(), ..Self::default() };
         // An escaped brace is literal, so names are looked for in the cell as written.
-        if query::split(rest).0.contains('{') && next_name(query::split(rest).0).is_some() {
-            source.template(from, query::split(rest).0, options, ignore_case)?;
+        if next_name(written).is_some() {
+            source.template(from, written, options, ignore_case)?;
         } else if let Some(prefix) = source.path.strip_suffix("/*") {
             let prefix = path::merge_slashes(prefix.trim_end_matches('/')).into_owned();
             (source.kind, source.path, source.placeholders) =
@@ -302,10 +271,8 @@ impl<'a> Source<'a> {
         if !policy.owns_host(&origin.host) {
             let remedy =
                 format!("add \"{}\" to `site.aliases`, or write the path alone", origin.host);
-            return Err(error(
-                format!("{} is neither the site's host nor an alias", origin.host),
-                remedy,
-            ));
+            let message = format!("{} is neither the site's host nor an alias", origin.host);
+            return Err(error(message, remedy));
         }
         Ok((if origin.host == policy.host() { String::new() } else { origin.host }, rest))
     }
@@ -330,10 +297,8 @@ impl<'a> Source<'a> {
                 None => (name.to_owned(), "([^/]+?)"),
             };
             if self.placeholders.contains(&name) {
-                return Err(error(
-                    format!("{from:?} has {name} twice"),
-                    "give each part its own name",
-                ));
+                let message = format!("{from:?} has {name} twice");
+                return Err(error(message, "give each part its own name"));
             }
             regex += &(literal(before) + class);
             self.placeholders.push(name);
@@ -379,12 +344,8 @@ impl<'a> Source<'a> {
             return Ok(out + rest);
         }
         while let Some((before, name, after)) = next_name(rest) {
-            let at = self
-                .placeholders
-                .iter()
-                .position(|known| *known == name.replace(DIGITS, "}"))
-                .ok_or_else(|| unknown(name))?;
-            out.extend([before, &mark(at + 1)]);
+            let at = self.placeholders.iter().position(|known| *known == name.replace(DIGITS, "}"));
+            out.extend([before, &mark(at.ok_or_else(|| unknown(name))? + 1)]);
             rest = after;
         }
         out.push_str(rest);
@@ -418,6 +379,10 @@ fn next_name(text: &str) -> Option<(&str, &str, &str)> {
         let end = start + 1 + length + close.len();
         (length > 0).then(|| (&text[..start], &text[start..end], &text[end..]))
     })
+}
+
+pub(super) fn names_in(template: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(next_name(template), |it| next_name(it.2)).map(|it| it.1)
 }
 
 /// Splits around the first `$1`, `${1}`, `${name}` or `$$`, and gives what follows the `$`.
@@ -480,7 +445,7 @@ fn target<'a>(
     if !stored.starts_with('/') {
         stored.to_mut().insert(0, '/');
     }
-    let end = stored.find(['?', '#']).unwrap_or(stored.len());
+    let end = address_of(&stored).len();
     if let Some(resolved) = path::without_dot_segments(&stored[..end]) {
         stored.to_mut().replace_range(..end, &resolved);
     }

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use regex_automata::Input;
 use smallvec::SmallVec;
 
 use super::fill::fill;
 use super::options::{Case, QueryMode};
 use super::pattern::Pattern;
 use super::spelling::{self, Param};
-use super::table::{Kind, Map, Row};
+use super::table::{Kind, Map, RowView};
 use crate::engine::url::host::www_twin;
 use crate::engine::url::path;
 
@@ -17,7 +18,7 @@ pub(super) struct Search<'a> {
     pub(super) map: &'a Map,
     /// `None` on the site's own host.
     pub(super) alias: Option<&'a str>,
-    /// Readable: as sent, and as the policy would spell it.
+    /// The path in readable form: as it was sent, and as the policy would spell it.
     pub(super) paths: [&'a str; 2],
     pub(super) query: &'a str,
     pub(super) applies: &'a dyn Fn(u32) -> bool,
@@ -65,13 +66,13 @@ impl<'a> Search<'a> {
     }
 
     /// The forms of the path that a row is compared with.
-    fn paths_for(&self, row: Row<'_>) -> &[&'a str] {
+    fn paths_for(&self, row: RowView<'_>) -> &[&'a str] {
         let is_one = row.traits.options.exact_slash || self.paths[0] == self.paths[1];
         &self.paths[..if is_one { 1 } else { 2 }]
     }
 
-    /// Whether all but the path agrees.
-    fn fits(&self, id: u32, row: Row<'_>, params: &[Param<'_>]) -> bool {
+    /// Whether the row's host, parameters and conditions fit. The path is not compared here.
+    fn fits(&self, id: u32, row: RowView<'_>, params: &[Param<'_>]) -> bool {
         let ignore_case = row.traits.ignores_case;
         let own = (ignore_case != self.map.ignore_case)
             .then(|| spelling::params(self.query, ignore_case));
@@ -85,7 +86,7 @@ impl<'a> Search<'a> {
 
     /// Whether a literal row that shares the path's key also agrees in the case and slash that it
     /// asks for.
-    fn is_spelled_as_asked(&self, row: Row<'_>) -> bool {
+    fn is_spelled_as_asked(&self, row: RowView<'_>) -> bool {
         let (ignore_case, exact_slash) = (row.traits.ignores_case, row.traits.options.exact_slash);
         let agrees = |path: &&str| {
             spelling::key(row.path, ignore_case) == spelling::key(path, ignore_case)
@@ -132,8 +133,8 @@ impl<'a> Search<'a> {
         (wanted.len(), host, path, is_same_case, Reverse(id))
     }
 
-    /// Of the prefixes and patterns before row `end`, the first that fits as sent. Failing that,
-    /// the right case wins, then the nearest form, then the first row.
+    /// Picks among the prefixes and patterns before row `end`. The first that fits the path as sent
+    /// wins. Failing that, the right case wins, then the nearest form, then the first row.
     fn pattern(&self, keys: &[&str], params: &[Param<'_>], end: u32) -> Option<(u32, String)> {
         let mut candidates = self.candidates(keys);
         candidates.retain(|id| *id < end);
@@ -200,13 +201,14 @@ impl<'a> Search<'a> {
         row.traits.kind == Kind::Template && row.path.ends_with('/') != self.paths[0].ends_with('/')
     }
 
-    /// Whether two rows are like `/a/{x}` and `/a/{y}/`, and the request has the slash of the first.
+    /// Whether two rows differ only in their slash, as `/a/{x}` and `/a/{y}/` do, and `id` has the
+    /// request's.
     fn is_better_twin(&self, id: u32, other: u32) -> bool {
         let sample = |id| self.map.pattern(id).map(|it| it.sample.trim_end_matches('/'));
         self.has_other_slash(other) && !self.has_other_slash(id) && sample(id) == sample(other)
     }
 
-    fn try_row(&self, id: u32, row: Row<'_>) -> Option<Match<'a>> {
+    fn try_row(&self, id: u32, row: RowView<'_>) -> Option<Match<'a>> {
         let pattern = self.map.pattern(id);
         let attempt = |path: Cow<'a, str>, form| {
             let subject = match row.traits.options.query {
@@ -247,7 +249,7 @@ impl<'a> Search<'a> {
 }
 
 /// Where a row's prefix ends in `path`, if that is below it.
-fn below(row: Row<'_>, path: &str, ignore_case: bool) -> Option<usize> {
+fn below(row: RowView<'_>, path: &str, ignore_case: bool) -> Option<usize> {
     let prefix = spelling::key(row.path, ignore_case);
     let slash = path.match_indices('/').nth(prefix.matches('/').count()).map(|it| it.0);
     let end = slash.or((!row.traits.options.exact_slash).then_some(path.len()))?;
@@ -255,13 +257,11 @@ fn below(row: Row<'_>, path: &str, ignore_case: bool) -> Option<usize> {
 }
 
 /// The row's target, if its pattern matches. Captured punctuation stays escaped as it was sent.
-fn target(row: Row<'_>, pattern: &Pattern, subject: &str) -> Option<String> {
-    let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.slot_count);
-    let mut attempt = |subject: &str| {
+fn target(row: RowView<'_>, pattern: &Pattern, subject: &str) -> Option<String> {
+    let attempt = |subject: &str| {
         let plain = spelling::without_escaped_punctuation(subject);
-        if !pattern.search(&plain, &mut slots) {
-            return None;
-        }
+        let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.regex.captures_len() * 2);
+        pattern.regex.search_slots(&Input::new(&*plain), &mut slots)?;
         let at = |slot: usize| {
             let at = slots.get(slot).copied()??.get();
             let is_same = plain.len() == subject.len();
@@ -275,7 +275,7 @@ fn target(row: Row<'_>, pattern: &Pattern, subject: &str) -> Option<String> {
     })
 }
 
-pub(super) fn is_for_host(row: Row<'_>, alias: Option<&str>) -> bool {
+pub(super) fn is_for_host(row: RowView<'_>, alias: Option<&str>) -> bool {
     let is_named =
         |alias: &str| row.host == alias || www_twin(row.host).is_some_and(|it| it == alias);
     row.host.is_empty() || alias.is_some_and(is_named)

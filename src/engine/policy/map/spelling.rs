@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use percent_encoding::percent_decode_str;
 
-use crate::engine::url::percent::escaped_byte;
+use crate::engine::url::percent::{escaped_byte, escaped_char};
 use crate::engine::url::{bytes, path, query};
 
 /// A parameter's name and value, as the origin reads them.
@@ -22,14 +22,11 @@ pub(super) fn readable(path: &str) -> Cow<'_, str> {
 
 /// Like [`readable`], for a path that has been through the RFC steps.
 pub(super) fn unescaped(path: Cow<'_, str>) -> Cow<'_, str> {
-    match memchr::memchr(b'%', path.as_bytes()) {
-        Some(_) => unescape(&path, PUNCTUATION, |out, letter| out.push(letter)).into(),
-        None => path,
-    }
+    if path.contains('%') { unescape(&path, PUNCTUATION, String::push).into() } else { path }
 }
 
-/// A row's text as a pattern must have it to match a [`plain`] path. `push` takes each character
-/// that was escaped.
+/// Unescapes a pattern's text so that it can match a [`plain`] path. `push` writes each unescaped
+/// character.
 pub(super) fn for_pattern(text: &str, push: impl Fn(&mut String, char)) -> String {
     composed(unescape(text, "", push).into()).into_owned()
 }
@@ -42,20 +39,14 @@ fn unescape(text: &str, kept: &str, push: impl Fn(&mut String, char)) -> String 
     while let Some(at) = rest.find('%') {
         out.push_str(&rest[..at]);
         rest = &rest[at..];
-        let (mut bytes, mut count) = ([0; 4], 0);
-        for (slot, byte) in bytes.iter_mut().zip(rest.as_bytes().chunks(3).map_while(escaped_byte))
-        {
-            (*slot, count) = (byte, count + 1);
-        }
-        let letter = bytes[..count].utf8_chunks().next().and_then(|it| it.valid().chars().next());
         let stays = |it: char| it.is_control() || "%/?#".contains(it) || kept.contains(it);
-        let width = match letter.filter(|&it| !stays(it)) {
+        let width = match escaped_char(rest).filter(|&it| !stays(it)) {
             Some(letter) => {
                 push(&mut out, letter);
                 letter.len_utf8() * 3
             }
             None => {
-                let width = if count == 0 { 1 } else { 3 };
+                let width = if escaped_byte(rest.as_bytes()).is_none() { 1 } else { 3 };
                 out.push_str(&rest[..width].to_ascii_uppercase());
                 width
             }
@@ -72,7 +63,7 @@ pub(super) fn plain(path: &str) -> Cow<'_, str> {
 
 /// `text` is a readable path and perhaps its query, in which the separators stay escaped.
 pub(super) fn without_escaped_punctuation(text: &str) -> Cow<'_, str> {
-    if memchr::memchr(b'%', text.as_bytes()).is_none() {
+    if !text.contains('%') {
         return text.into();
     }
     let (path, query) = text.split_at(query::split(text).0.len());
@@ -97,8 +88,8 @@ pub(super) fn composed(text: Cow<'_, str>) -> Cow<'_, str> {
     }
 }
 
-/// What all spellings of a readable path share: it is [`plain`], has no repeated or trailing
-/// slash, and perhaps no case.
+/// The key that all spellings of a readable path share. It is [`plain`], has no repeated or
+/// trailing slash, and is in lower case if case is ignored.
 pub(super) fn key(path: &str, ignore_case: bool) -> Cow<'_, str> {
     let key = match plain(path.trim_end_matches('/')) {
         Cow::Borrowed(path) => path::merge_slashes(path),
@@ -115,12 +106,8 @@ pub(super) fn lowercase(text: Cow<'_, str>) -> Cow<'_, str> {
     }
 }
 
-/// Sorted, each once.
-#[inline]
+/// A query's parameters, sorted and without repeats.
 pub(super) fn params(query: &str, ignore_case: bool) -> Vec<Param<'_>> {
-    if query.is_empty() {
-        return Vec::new();
-    }
     let mut params: Vec<_> = query::pieces(query).map(|piece| param(piece, ignore_case)).collect();
     params.sort_unstable();
     params.dedup();

@@ -38,8 +38,9 @@ impl fmt::Display for RowRef {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
+    #[default]
     Literal,
     /// `/blog/*`
     Prefix,
@@ -56,14 +57,14 @@ pub(super) struct Traits {
     pub(super) status: Option<StatusCode>,
     pub(super) leaves_site: bool,
     /// It comes from another tool's export, so a conflict with other rows is only a warning.
-    pub(super) is_exported: bool,
+    pub(super) is_foreign: bool,
     pub(super) options: RowOptions,
     /// By its own `match` cell, or else by the policy.
     pub(super) ignores_case: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row<'a> {
+pub(super) struct RowView<'a> {
     /// Empty if it applies on every host.
     pub(super) host: &'a str,
     /// Readable. A prefix is without its `/*`, and a pattern is as written.
@@ -74,7 +75,7 @@ pub(super) struct Row<'a> {
     pub(super) traits: Traits,
 }
 
-impl Row<'_> {
+impl RowView<'_> {
     pub(super) fn is_gone(&self) -> bool {
         self.traits.status.is_some_and(|status| status.is_client_error())
     }
@@ -98,7 +99,7 @@ impl Row<'_> {
 struct Stored {
     /// The block's number times [`BLOCK`], plus the offset in it.
     start: u32,
-    /// Of host, path, query and target.
+    /// The lengths of host, path, query and target.
     lengths: [u16; 4],
     line: u32,
     file: u16,
@@ -113,7 +114,8 @@ pub(crate) struct Map {
     /// Whether any row asks for an exact slash or query.
     pub(super) has_strict_rows: bool,
     pub(super) has_missing_rows: bool,
-    /// Each combination once. Fewer than 2¹⁶ are possible, and a map has a handful.
+    /// Each combination of traits that occurs. Fewer than 2¹⁶ are possible, and a map has a
+    /// handful.
     traits: Vec<Traits>,
     pub(super) files: Vec<Arc<str>>,
     blocks: Vec<String>,
@@ -125,7 +127,7 @@ pub(crate) struct Map {
     pub(super) has_hosts: bool,
     /// The most segments in a prefix, if there is any.
     pub(super) prefix_depth: Option<usize>,
-    /// By row, in order.
+    /// The compiled patterns, sorted by row.
     patterns: Vec<(u32, Pattern)>,
     pub(super) pattern_index: Option<PatternIndex>,
 }
@@ -150,7 +152,7 @@ impl Map {
     }
 
     /// Adds a row of the last file. Each of its texts is under 64 KiB.
-    pub(super) fn push(&mut self, line: u32, row: Row<'_>, pattern: Option<Pattern>) {
+    pub(super) fn push(&mut self, line: u32, row: RowView<'_>, pattern: Option<Pattern>) {
         let texts = [row.host, row.path, row.query, row.to];
         let size: usize = texts.iter().map(|text| text.len()).sum();
         match self.blocks.last() {
@@ -173,7 +175,7 @@ impl Map {
         self.rows.push(Stored { start, lengths, line, file, traits: traits as u16 });
     }
 
-    pub(super) fn row(&self, id: u32) -> Row<'_> {
+    pub(super) fn row(&self, id: u32) -> RowView<'_> {
         let stored = &self.rows[id as usize];
         let start = stored.start as usize;
         let mut rest = &self.blocks[start / BLOCK][start % BLOCK..];
@@ -182,7 +184,7 @@ impl Map {
             (text, rest) = rest.split_at(length.into());
             text
         });
-        Row { host, path, query, to, traits: self.traits[usize::from(stored.traits)] }
+        RowView { host, path, query, to, traits: self.traits[usize::from(stored.traits)] }
     }
 
     pub(super) fn place(&self, id: u32) -> RowRef {
@@ -195,7 +197,8 @@ impl Map {
         Some(&self.patterns[at].1)
     }
 
-    /// Makes the rows findable. One whose source an earlier row has is left out, and both are told to `repeated`.
+    /// Builds the indexes. A row that repeats an earlier row's source is left out, and both are
+    /// passed to `repeated`.
     pub(super) fn index(&mut self, mut repeated: impl FnMut(&Self, u32, u32)) {
         let mut index = HashTable::with_capacity(self.rows.len());
         let mut names = std::collections::HashSet::<Vec<Vec<u8>>>::new();
@@ -257,7 +260,7 @@ impl Map {
         })
     }
 
-    /// Each choice among a request's sorted parameters whose names some literal row asks for.
+    /// Every subset of a request's sorted parameters that has the names of some literal row.
     pub(super) fn choices<'p>(&self, params: &'p [Param<'p>]) -> Vec<Vec<&'p Param<'p>>> {
         let (mut found, mut probes) = (Vec::new(), MAX_PROBES);
         for same_name in params.chunk_by(|a, b| a.0 == b.0) {
@@ -268,7 +271,7 @@ impl Map {
         found
     }
 
-    /// Changes with any row.
+    /// A hash that changes whenever a row does.
     pub(super) fn fingerprint(&self) -> u64 {
         let mut hasher = FxHasher::default();
         (&self.traits, &self.blocks).hash(&mut hasher);

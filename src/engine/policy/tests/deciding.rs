@@ -234,25 +234,6 @@ fn a_set_of_reasons_holds_what_was_put_in() {
 }
 
 #[test]
-fn matched_rules_are_reused_only_for_their_own_policy_and_uri() {
-    let (ours, other) = (
-        policy("[[rule]]\npaths = ['/a']\nhtml.mode = 'off'"),
-        policy("[[rule]]\npaths = ['/b']\nhtml.mode = 'inject'"),
-    );
-    let [a, b] = ["/a", "/b"].map(http::Uri::from_static);
-    let mut extensions = http::Extensions::new();
-    let url = format!("{SITE}/a");
-    let crate::engine::policy::Verdict::Pass(rules) = ours.judge(Target::parse(&url).unwrap())
-    else {
-        panic!()
-    };
-    extensions.insert(ours.matched(&a, &rules));
-    let modes = [(&ours, &a), (&ours, &b), (&other, &a)]
-        .map(|(policy, uri)| policy.settings_for(uri, &extensions).html_mode());
-    assert_eq!(modes, [HtmlMode::Off, HtmlMode::Verify, HtmlMode::Verify]);
-}
-
-#[test]
 fn aliases_are_listed_as_written() {
     let aliases: Vec<_> = policy("").aliases().iter().map(ToString::to_string).collect();
     assert_eq!(aliases, ["example.test", "*.old.test"]);

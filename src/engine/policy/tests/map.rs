@@ -273,6 +273,7 @@ fn faults_are_refused_with_their_lines() {
 fn rows_that_can_never_match_draw_a_warning() {
     for rows in [
         "/a#b /c",
+        "/reset/*** /c",
         "^/a\\?id=1 /b",
         "^https://a.test/ /b",
         "/.well-known/acme-challenge/* /b",

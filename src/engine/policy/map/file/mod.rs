@@ -1,14 +1,14 @@
 //! Reads a redirect map, as people and plugins save tables.
 //!
-//! `records` splits the text into cells, `columns` finds out which is which, and `read` makes rows
-//! of them. `export` reads the files of other tools, whose rows mean something of their own, and
-//! `pcre` translates their regular expressions.
+//! `columns` finds out which column is which, and `read` makes rows of the records. `foreign` reads
+//! the exports of other tools, `pcre` translates their regular expressions, and a `note` tells the
+//! user what was left out.
 
 mod columns;
-pub(crate) mod export;
+pub(crate) mod foreign;
+pub(crate) mod note;
 pub(crate) mod pcre;
 mod read;
-mod records;
 
-pub(crate) use export::slash_before_capture;
+pub(crate) use foreign::slash_before_capture;
 pub(crate) use read::read;

@@ -104,7 +104,7 @@ impl Side {
     }
 }
 
-/// Collects what must be written otherwise.
+/// Collects the replacements that turn the PCRE into Rust's syntax.
 struct Edits<'a> {
     written: &'a str,
     subject: Subject,
@@ -130,7 +130,8 @@ impl Edits<'_> {
         }
     }
 
-    /// Makes the expression reach this side of its subject. Gives what must stand beside it for that.
+    /// Anchors the expression at this side of its subject. Returns the wildcard that must be added
+    /// there, if any.
     fn pin(&mut self, tree: &Ast, side: Side) -> Result<&'static str, String> {
         if !side.has_anchor(tree) {
             return Ok(self.skip(side));

@@ -2,10 +2,11 @@
 
 use std::io::{self, Read};
 
-use super::columns::{Columns, SAMPLE_BYTES, is_url, status};
-use super::export::Tool;
-use super::records::{Record, Records};
+use super::columns::{Columns, OPEN_QUOTE, SAMPLE_BYTES, is_url, status};
+use super::foreign::Tool;
+use super::note::Note;
 use crate::engine::input;
+use crate::engine::input::table::{Dialect, Record, Records};
 use crate::engine::policy::{MapBuilder, MapRow, RowOptions};
 
 /// Streams the file, so that a large one is never in memory beside its rows.
@@ -19,13 +20,16 @@ pub(crate) fn read(file: impl Read, builder: &mut MapBuilder<'_>) -> io::Result<
         add_export(tool, &input::decode(&start), builder);
         return Ok(());
     }
-    let columns = Columns::find(&start);
-    let mut records = Records::new(start.as_slice().chain(text), columns.separator);
+    let (separator, columns) = Columns::find(&start);
+    let mut records = Records::new(start.as_slice().chain(text), separator, Dialect::Map);
     let mut is_empty = true;
     while let Some(record) = records.next()?.filter(|_| !builder.is_full()) {
         if record.line > columns.header_line {
             is_empty = false;
-            add(&record, &columns, builder);
+            match record.has_swallowed_rows(separator) {
+                true => builder.error(record.line, OPEN_QUOTE, "close or remove it"),
+                false => add(record, &columns, builder),
+            }
         }
     }
     if is_empty {
@@ -34,17 +38,10 @@ pub(crate) fn read(file: impl Read, builder: &mut MapBuilder<'_>) -> io::Result<
     Ok(())
 }
 
-fn add(record: &Record<'_>, columns: &Columns, builder: &mut MapBuilder<'_>) {
+fn add(record: &Record, columns: &Columns, builder: &mut MapBuilder<'_>) {
     let cell = |column: Option<usize>| column.map_or("", |it| record.cell(it));
     let (line, from, mut to) = (record.line, record.cell(columns.from), record.cell(columns.to));
     let mut code = cell(columns.status);
-    if record.has_swallowed_rows() {
-        return builder.error(
-            line,
-            "a quote is opened here, and takes in the rows below",
-            "close or remove it",
-        );
-    }
     if !is_url(from) {
         // Files that were joined repeat their header.
         if columns.is_heading(from) || (from.is_empty() && to.is_empty() && code.is_empty()) {
@@ -72,22 +69,21 @@ fn add(record: &Record<'_>, columns: &Columns, builder: &mut MapBuilder<'_>) {
 }
 
 fn add_export(tool: Tool, text: &str, builder: &mut MapBuilder<'_>) {
-    let export = match tool.read(text) {
+    let (rows, notes) = match tool.read(text) {
         Ok(export) => export,
-        Err(fault) => {
-            return builder.error(fault.line, &fault.cause, "mend it, or export it again");
-        }
+        Err(fault) => return builder.error(fault.line, &fault.text, "mend it, or export it again"),
     };
-    for (line, cause) in &export.lost {
-        builder.skip(*line, cause, "leave it to the origin, or write a row of your own");
+    for note @ Note { line, text, .. } in &notes {
+        if note.is_loss() {
+            builder.skip(*line, text, "leave it to the origin, or write a row of your own");
+        } else {
+            builder.warn(*line, text, "to change that, run `canonry import` and edit the row");
+        }
     }
-    for (line, remark) in &export.remarks {
-        builder.warn(*line, remark, "to change that, run `canonry import` and edit the row");
-    }
-    for row in &export.rows {
+    for row in &rows {
         if builder.is_full() {
             break;
         }
-        builder.add(row.line, &row.row());
+        builder.add(row.line, &row.row().foreign());
     }
 }

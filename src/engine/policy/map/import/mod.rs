@@ -4,23 +4,19 @@
 //! a note that names the rule.
 //!
 //! `htaccess` and `netlify` read a file into `rule`s, in the order in which that server tries them.
-//! A rule that is no redirect, or that no row can express, is kept too, since it takes URLs from the
-//! later ones. `pattern` compares regular expressions, and `index`
-//! finds the rules for a path. `plan` decides what becomes of each rule, `rows` writes the result,
-//! and `verify` finds the rows that a map would refuse. `export` takes the files that a map
-//! can also read as they are.
+//! A rule that is no redirect, or that no row can express, is kept too, since it takes URLs from
+//! the later ones. `pattern` compares regular expressions, and `index` finds the rules for a path.
+//! `plan` decides what becomes of each rule, `rows` writes the result, and `convert` finds the rows
+//! that a map would refuse.
 
 mod convert;
-mod export;
 mod htaccess;
 mod index;
 mod netlify;
-mod note;
 mod pattern;
 mod plan;
 mod rows;
 mod rule;
-mod verify;
 
 pub(crate) use convert::{Format, convert};
 pub(crate) use htaccess::Place;

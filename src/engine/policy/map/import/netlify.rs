@@ -5,9 +5,10 @@ use std::rc::Rc;
 use http::StatusCode;
 use percent_encoding::percent_decode_str;
 
-use super::note::Note;
 use super::pattern::Pattern;
 use super::rule::{self, Outcome, Query, Rule, Rules, Source};
+use crate::engine::policy::map::file::note::Note;
+use crate::engine::url::split_origin;
 
 pub(super) fn read(text: &str, notes: &mut Vec<Note>) -> Result<Rules, String> {
     let mut rules = Rules::default();
@@ -54,9 +55,8 @@ impl<'a> Entry<'a> {
             [to, code, conditions @ ..] if !code.contains('=') => (*to, *code, conditions),
             [to, conditions @ ..] => (*to, "301", conditions),
         };
-        let host = from.find("://").filter(|_| !from.starts_with('/')).map(|at| at + 3);
-        let end = host.map_or(0, |at| from[at..].find('/').map_or(from.len(), |it| at + it));
-        let (origin, path) = from.split_at(end);
+        let (origin, path) =
+            split_origin(from).filter(|_| !from.starts_with('/')).unwrap_or(("", from));
         if path.contains(['?', '#']) {
             return Err("Netlify never matches it: a source is a path only".to_owned());
         }
@@ -218,9 +218,8 @@ fn literal(text: &str) -> String {
 }
 
 fn split_name(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(text.len()),
-    )
+    let end = text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    text.split_at(end.unwrap_or(text.len()))
 }
 
 /// Replaces each `:name` that is among `names`. `spell` gets its position there.

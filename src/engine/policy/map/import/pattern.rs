@@ -30,7 +30,7 @@ enum Extent {
     Other,
 }
 
-/// How the paths of some set start and end, in lower case. An empty text says nothing.
+/// How the paths in a set can start and end, in lower case. An empty text allows anything.
 pub(super) struct Outline {
     pub(super) starts: Vec<String>,
     pub(super) ends: Vec<String>,
@@ -132,7 +132,7 @@ fn extract(hir: &Hir, kind: ExtractKind) -> Seq {
 
 fn texts(found: &Seq) -> Vec<String> {
     let Some(literals) = found.literals() else { return vec![String::new()] };
-    // A text that was cut within a letter says nothing.
+    // A text that was cut inside a character is replaced by the empty one, which allows anything.
     let text = |bytes| str::from_utf8(bytes).unwrap_or_default().to_owned();
     let mut texts: Vec<_> = literals.iter().map(|it| text(it.as_bytes())).collect();
     texts.sort();

@@ -7,12 +7,13 @@
 use std::collections::HashMap;
 
 use super::index::{PathIndex, StartIndex};
-use super::note::Note;
 use super::rule::{Outcome, Rule, Source};
+use crate::engine::policy::map::file::note::Note;
 
 #[derive(Clone, Copy)]
 pub(super) struct Fate {
-    /// The rule's own, or what is left of it behind the earlier rules. `None` if it is never reached.
+    /// What the rule does once the earlier rules have taken their URLs. `None` if it is never
+    /// reached.
     pub(super) outcome: Option<Outcome>,
     /// Whether it needs a `-` row, which keeps its URLs from the later rows.
     pub(super) needs_stop: bool,
@@ -20,7 +21,7 @@ pub(super) struct Fate {
     pub(super) is_alone: bool,
     /// Whether it is a page whose row must give way to the earlier rows.
     pub(super) is_ordered: bool,
-    /// The first rule that may hand its URLs straight to this one, past all that are between them.
+    /// The first rule after which the server may skip all others up to this one.
     bypass: Option<usize>,
 }
 
@@ -134,7 +135,8 @@ impl Planner<'_> {
         found
     }
 
-    /// What is left of a redirect behind its rivals. Removes those that need no more thought.
+    /// What a redirect still does after its rivals have taken their URLs. Drops the rivals that no
+    /// longer matter.
     fn outcome_behind(
         &mut self,
         rule: &Rule,
@@ -144,7 +146,8 @@ impl Planner<'_> {
         let (mut outcome, mut file_guard) = (rule.outcome, None);
         for &id in rivals.iter() {
             let rival = &self.rules[id];
-            // A test that cannot be decided for a page is as good as passed: the page gets no row.
+            // If a rival's test cannot be decided for a page, it is assumed to pass, and the page
+            // gets no row.
             let is_page = matches!(rule.source, Source::Page { .. });
             if !(rival.is_as_general_as(rule) && (is_page || rival.must_match(&rule.source))) {
                 continue;
@@ -182,7 +185,8 @@ impl Planner<'_> {
         Some(outcome)
     }
 
-    /// Names each redirect behind a `-` row that takes more URLs than its own rule did.
+    /// Adds a note to each redirect that loses URLs to a `-` row, because that row is wider than
+    /// its rule was.
     fn name_the_hindered(&mut self) {
         let (mut stops, mut index) = (Vec::<Stop<'_>>::new(), StartIndex::default());
         for (id, (rule, fate)) in self.rules.iter().zip(&self.fates).enumerate() {

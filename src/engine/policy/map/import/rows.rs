@@ -7,26 +7,14 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::plan::Fate;
 use super::rule::{Outcome, Query, Rule, Source};
-use crate::engine::policy::{Case, QueryMode, RowOptions, When};
+use crate::engine::policy::{Case, QueryMode, RowCells, RowOptions, When};
 use crate::engine::url::path;
 
 /// What a map would read as a name, or drop from the end of a cell.
 const IN_TO: &AsciiSet = &CONTROLS.add(b' ').add(b'{').add(b'}');
 const IN_FROM: &AsciiSet = &IN_TO.add(b'%').add(b'?').add(b'#').add(b'*');
 
-#[derive(Clone, Debug)]
-pub(crate) struct Row {
-    /// Of the rule that it comes from.
-    pub(super) line: u32,
-    pub(super) from: String,
-    /// Empty for a 404 or 410, and `-` to leave the URLs to the origin.
-    pub(super) to: String,
-    /// `None` beside `-`.
-    pub(super) status: Option<StatusCode>,
-    pub(super) options: RowOptions,
-}
-
-pub(super) fn write(rules: &[Rule], fates: &[Fate]) -> Vec<Row> {
+pub(super) fn write(rules: &[Rule], fates: &[Fate]) -> Vec<RowCells> {
     let (mut rows, mut planned) = (Vec::new(), rules.iter().zip(fates).peekable());
     while let Some((rule, fate)) = planned.next() {
         let joined =
@@ -49,7 +37,7 @@ pub(super) fn write(rules: &[Rule], fates: &[Fate]) -> Vec<Row> {
             } else {
                 When::Missing
             };
-            rows.push(Row {
+            rows.push(RowCells {
                 to: if status.is_client_error() { String::new() } else { row.to.clone() },
                 status: Some(status),
                 options: RowOptions { when, ..row.options },
@@ -93,7 +81,7 @@ fn is_one_row([first, second]: [&Rule; 2], [fate, next_fate]: [&Fate; 2]) -> boo
 }
 
 /// The row that matches a source, without its status.
-fn row(rule: &Rule, source: &Source, query: &Query) -> Row {
+fn row(rule: &Rule, source: &Source, query: &Query) -> RowCells {
     let (from, to) = match source {
         Source::Page { path, to } => {
             let parameters = match query {
@@ -118,15 +106,15 @@ fn row(rule: &Rule, source: &Source, query: &Query) -> Row {
     // Netlify's names and `*` match with and without a slash, as they do in a map.
     let exact_slash = from.starts_with('^') || !matches!(source, Source::Pattern { .. });
     let options = RowOptions { query, case: Case::Exact, exact_slash, ..RowOptions::default() };
-    Row { line: rule.line, from, to, status: None, options }
+    RowCells { line: rule.line, from, to, status: None, options }
 }
 
 /// The row that leaves the same requests to the origin.
-fn stop(mut row: Row) -> Row {
+fn stop(mut row: RowCells) -> RowCells {
     if row.options.query == QueryMode::Drop {
         row.options.query = QueryMode::Keep;
     }
-    Row { to: "-".to_owned(), ..row }
+    RowCells { to: "-".to_owned(), ..row }
 }
 
 /// Unicode stays readable.
@@ -139,7 +127,7 @@ fn escape(text: &str, set: &'static AsciiSet) -> String {
 }
 
 /// A column after `status` is written only if some row needs it.
-pub(crate) fn write_csv(rows: &[Row], out: impl std::io::Write) -> std::io::Result<()> {
+pub(crate) fn write_csv(rows: &[RowCells], out: impl std::io::Write) -> std::io::Result<()> {
     let options: Vec<_> = rows.iter().map(|row| row.options.cells()).collect();
     let is_used = |at: &usize| options.iter().any(|cells| !cells[*at].is_empty());
     let used: Vec<_> = (0..RowOptions::HEADINGS.len()).filter(is_used).collect();

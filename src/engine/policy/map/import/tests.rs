@@ -2,9 +2,9 @@ use std::fmt::Write;
 
 use http::Method;
 
-use super::note::Kind;
 use super::{Format, Place, convert, write_csv};
 use crate::engine::policy::map::file as map_file;
+use crate::engine::policy::map::file::note::Kind;
 use crate::engine::policy::{MapBuilder, Policy};
 
 const SITE: &str = "https://www.example.test";

@@ -7,7 +7,7 @@ use super::directive::{self, CONDITIONAL, Directive};
 use super::expression::{self, Expression};
 use super::lower::Case;
 use super::target::Target;
-use crate::engine::policy::map::import::note::Note;
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::map::import::rule::{Outcome, Query, Rule, Rules, Source, Stage};
 use crate::engine::url::path;
 

@@ -7,7 +7,8 @@ use super::expression::Expression;
 use super::flags::Flags;
 use crate::engine::policy::values::BaseUrl;
 
-/// Of cases in a condition, and of tests in a case. A larger condition counts as unknown.
+/// The most cases in a condition, and the most tests in a case. A larger condition counts as
+/// unknown.
 const MAX_SIZE: usize = 64;
 const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0";
 
@@ -84,7 +85,8 @@ pub(super) struct Request<'a> {
     pub(super) site: Option<&'a BaseUrl>,
     /// False for a rule whose row would move other methods too.
     pub(super) is_get: bool,
-    /// True for a rule that refuses some clients. Whether those get a redirect is of no concern.
+    /// Assumes an ordinary browser. This is for a rule that blocks some clients, whose redirects do
+    /// not matter.
     pub(super) is_ordinary: bool,
 }
 

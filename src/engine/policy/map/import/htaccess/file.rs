@@ -2,7 +2,7 @@
 
 use super::directive::{self, Directive};
 use super::{alias, rewrite, second_pass};
-use crate::engine::policy::map::import::note::Note;
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::map::import::rule::Rules;
 use crate::engine::policy::values::BaseUrl;
 

@@ -141,7 +141,7 @@ impl Case {
         let mut all_paths = std::iter::once(&self.own).chain(&self.paths);
         let pages: Option<Vec<_>> =
             all_paths.find_map(|it| it.pattern.listed()).map(Iterator::collect);
-        // Only a pattern's row stays behind the `-` rows for the queries that are excepted.
+        // Excepted queries need `-` rows that come first, and a literal row would overtake those.
         let pages = pages.filter(|_| self.other_queries.is_empty() || outcome.status().is_none());
         let listed = query.filter(|_| last != Some(LastCondition::Query));
         let listed = listed.and_then(|it| listed_queries(it, pages.is_some()));

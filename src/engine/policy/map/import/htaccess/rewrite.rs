@@ -11,7 +11,7 @@ use super::flags::Flags;
 use super::lower::Case;
 use super::second_pass::Rewrite;
 use super::target::{self, Target};
-use crate::engine::policy::map::import::note::Note;
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::map::import::pattern::Outline;
 use crate::engine::policy::map::import::rule::{Outcome, Reach, Rule, Rules, Source};
 use crate::engine::policy::values::BaseUrl;

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::map::import::index::{PathIndex, StartIndex};
-use crate::engine::policy::map::import::note::Note;
 use crate::engine::policy::map::import::rule::{Rule, Source, Stage};
 
 /// Apache's default for `LimitInternalRecursion`.

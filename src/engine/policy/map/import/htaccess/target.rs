@@ -2,6 +2,7 @@
 
 use super::flags::Flags;
 use crate::engine::policy::map::file::slash_before_capture;
+use crate::engine::url::{address_of, split_fragment};
 
 /// In a target, these stand for the site itself.
 const OWN_HOSTS: [&str; 2] = ["://%{HTTP_HOST}", "://%{SERVER_NAME}"];
@@ -29,7 +30,7 @@ pub(super) struct Target {
 impl Target {
     /// Of a `RedirectMatch`. Apache escapes its path, but not its query or fragment.
     pub(super) fn of_alias(written: &str) -> Result<Self, String> {
-        let (path, rest) = written.split_at(written.find(['?', '#']).unwrap_or(written.len()));
+        let (path, rest) = written.split_at(address_of(written).len());
         let text = path.replace('%', "%25") + rest.strip_suffix('?').unwrap_or(rest);
         Ok(Self { pieces: pieces(&text, false)?, keeps_query: !written.contains('?') })
     }
@@ -112,7 +113,7 @@ impl Target {
 
 /// Adds parameters after a URL's own.
 pub(super) fn with_query(url: &str, query: &str) -> String {
-    let (address, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
+    let (address, fragment) = split_fragment(url);
     let mark = match address.contains('?') {
         _ if query.is_empty() => "",
         true => "&",

@@ -9,7 +9,7 @@ use super::rules::{Answer, Rule};
 use crate::engine::policy::map::file::pcre::{self, Subject, Translation};
 use crate::engine::policy::{Case, RowOptions, compile_regex};
 
-/// Paths that no rule would name. A pattern that matches one takes the pages of a whole site.
+/// Nonsense paths. A pattern that matches one of them is taken to match every page.
 const ANY_PAGE: [&str; 6] =
     ["/qzx", "/qzx/", "/qzx-vjk/", "/qzx/vjk", "/qzx/vjk/", "/qzx/vjk/wqy/"];
 
@@ -55,7 +55,8 @@ pub(super) fn rule(
             (Some(pattern.text), answer)
         }
         Err(cause) => {
-            // The fixed text at its start matches all that the pattern does, and more.
+            // The pattern's fixed start stands in for it, since that matches at least the same
+            // URLs.
             let start = pcre::loosen(&["^", written.trim_start_matches('^')].concat());
             let start =
                 start.strip_prefix('^').filter(|_| !written.starts_with('^')).unwrap_or(&start);

@@ -5,8 +5,9 @@
 use http::StatusCode;
 
 use super::regex::{self, Usage};
-use super::rules::{Answer, Rule, Unreadable, pages_first};
+use super::rules::{Answer, Rule, pages_first};
 use crate::engine::policy::map::file::columns::{SAMPLE_BYTES, is_url};
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::{Case, QueryMode, RowOptions, is_map_status};
 
 const WITH_QUERY: &str = "$is_args$args";
@@ -40,7 +41,7 @@ pub(super) fn is_map(text: &str) -> bool {
         || all.iter().filter(is_entry).count() * 2 >= all.len().max(1)
 }
 
-pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
+pub(super) fn read(text: &str) -> Result<Vec<Rule>, Note> {
     let all = statements(text);
     let variables: Vec<_> = all.iter().filter_map(|it| Some(it.map()?.1)).collect();
     // `None` outside a map of redirects.
@@ -68,7 +69,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
                 rules.extend(entry(line, source, target, usage))
             }
             _ => {
-                return Err(Unreadable::at(line, "an entry is a source, a target and a semicolon"));
+                return Err(Note::lost(line, "an entry is a source, a target and a semicolon"));
             }
         }
     }
@@ -114,12 +115,8 @@ fn braced(target: &str) -> String {
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-        let length = part.bytes().take_while(is_name).count();
-        match part.split_at(if part.starts_with(|it: char| it.is_ascii_digit()) {
-            1
-        } else {
-            length
-        }) {
+        let is_group = part.starts_with(|it: char| it.is_ascii_digit());
+        match part.split_at(if is_group { 1 } else { part.bytes().take_while(is_name).count() }) {
             ("", rest) => out.extend(["$", rest]),
             (name, rest) => out.extend(["${", name, "}", rest]),
         }
@@ -192,11 +189,8 @@ fn statements(text: &str) -> Vec<Statement> {
         let length = match letter {
             '#' => rest.find('\n').unwrap_or(rest.len()),
             ';' | '{' | '}' => {
-                all.push(Statement {
-                    line: first_line,
-                    words: std::mem::take(&mut words),
-                    end: letter,
-                });
+                let words = std::mem::take(&mut words);
+                all.push(Statement { line: first_line, words, end: letter });
                 1
             }
             _ if letter.is_whitespace() => letter.len_utf8(),

@@ -1,7 +1,9 @@
 //! Tells which tool wrote a file, and hands it to that tool's reader.
 
-use super::rules::{Export, Unreadable};
+use super::rules::rows_of;
 use super::{nginx, rank_math, redirection, yoast};
+use crate::engine::policy::RowCells;
+use crate::engine::policy::map::file::note::Note;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tool {
@@ -25,13 +27,14 @@ impl Tool {
         }
     }
 
-    pub(crate) fn read(self, text: &str) -> Result<Export, Unreadable> {
+    /// The rows and the notes on them, or why the whole file is refused.
+    pub(crate) fn read(self, text: &str) -> Result<(Vec<RowCells>, Vec<Note>), Note> {
         let rules = match self {
             Self::Redirection => redirection::read(text),
             Self::RankMath => rank_math::read(text),
             Self::Yoast => yoast::read(text),
             Self::Nginx => nginx::read(text),
         };
-        rules.map(Export::of)
+        rules.map(rows_of)
     }
 }

@@ -5,8 +5,9 @@
 use percent_encoding::percent_decode_str;
 
 use super::regex::{self, Usage};
-use super::rules::{Answer, Rule, Unreadable, without_origin};
+use super::rules::{Answer, Rule, without_origin};
 use super::table::{Layout, is_one_of};
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::{Case, QueryMode, RowOptions};
 
 const MATCHINGS: [&str; 5] = ["exact", "start", "end", "contains", "regex"];
@@ -19,7 +20,7 @@ pub(super) const LAYOUT: Layout<8> = Layout {
     },
 };
 
-pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
+pub(super) fn read(text: &str) -> Result<Vec<Rule>, Note> {
     LAYOUT.read(text, |line, [_, source, matching, destination, code, _, status, ignore]| {
         if is_one_of(status, &["inactive", "trashed"]) {
             return None;
@@ -28,13 +29,9 @@ pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
             true => Answer::new(destination, code),
             false => Err(format!("its status {status:?} is neither active nor inactive")),
         };
-        Some(rule(
-            line,
-            source,
-            &matching.to_ascii_lowercase(),
-            is_one_of(ignore, &["case"]),
-            answer,
-        ))
+        let (matching, ignores_case) =
+            (matching.to_ascii_lowercase(), is_one_of(ignore, &["case"]));
+        Some(rule(line, source, &matching, ignores_case, answer))
     })
 }
 

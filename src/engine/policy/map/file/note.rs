@@ -3,12 +3,12 @@
 #[derive(Debug)]
 pub(crate) struct Note {
     pub(crate) line: u32,
-    pub(super) kind: Kind,
+    pub(crate) kind: Kind,
     pub(crate) text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// The line has no row.
     Lost,
     /// Some of its URLs are left to the origin.
@@ -18,15 +18,15 @@ pub(super) enum Kind {
 }
 
 impl Note {
-    pub(super) fn lost(line: u32, cause: impl Into<String>) -> Self {
+    pub(crate) fn lost(line: u32, cause: impl Into<String>) -> Self {
         Self { line, kind: Kind::Lost, text: cause.into() }
     }
 
-    pub(super) fn partial(line: u32, cause: impl Into<String>) -> Self {
+    pub(crate) fn partial(line: u32, cause: impl Into<String>) -> Self {
         Self { line, kind: Kind::Partial, text: cause.into() }
     }
 
-    pub(super) fn remark(line: u32, text: impl Into<String>) -> Self {
+    pub(crate) fn remark(line: u32, text: impl Into<String>) -> Self {
         Self { line, kind: Kind::Remark, text: text.into() }
     }
 

@@ -16,7 +16,6 @@ mod yoast;
 
 pub(crate) use detect::Tool;
 pub(crate) use regex::slash_before_capture;
-pub(crate) use rules::ExportedRow;
 
 #[cfg(test)]
 mod tests;

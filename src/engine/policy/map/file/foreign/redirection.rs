@@ -4,8 +4,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::regex::{self, Usage};
-use super::rules::{Answer, Rule, Unreadable};
+use super::rules::{Answer, Rule};
 use super::table::{Layout, is_one_of};
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::{Case, QueryMode, RowOptions, When};
 
 pub(super) const LAYOUT: Layout<8> = Layout {
@@ -31,22 +32,12 @@ pub(super) const LAYOUT: Layout<8> = Layout {
 const TOKENS: &str = "[lower] [upper] [dashes] [underscores] [md5] [userid] [userlogin] \
     [unixtime] %userid% %userlogin% %userurl%";
 
-/// One redirect, from either export.
-struct Entry<'a> {
-    line: u32,
-    source: &'a str,
-    is_regex: bool,
-    answer: Result<Answer, String>,
-    /// As they are for a plain source.
-    options: RowOptions,
-}
-
 pub(super) fn is_json(text: &str) -> bool {
     let rest = text.trim_start().strip_prefix('{');
     rest.is_some_and(|it| it.trim_start().starts_with('"'))
 }
 
-pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
+pub(super) fn read(text: &str) -> Result<Vec<Rule>, Note> {
     if is_json(text) { read_json(text) } else { LAYOUT.read(text, csv_rule) }
 }
 
@@ -66,7 +57,7 @@ fn csv_rule(line: u32, cells: [&str; 8]) -> Option<Rule> {
     // The CSV has no flags. A fresh install ignores case and the trailing slash.
     let query = if is_regex { QueryMode::Regex } else { QueryMode::Merge };
     let options = RowOptions { query, case: Case::Any, ..RowOptions::default() };
-    let mut rule = Entry { line, source, is_regex, answer, options }.rule();
+    let mut rule = rule(line, source, is_regex, options, answer);
     if is_regex && may_be_for_missing_pages(&rule, target) {
         rule.options.when = When::Missing;
         let remark = "this row applies only to missing pages: it could move live ones, and the \
@@ -76,8 +67,8 @@ fn csv_rule(line: u32, cells: [&str; 8]) -> Option<Rule> {
     Some(rule)
 }
 
-/// A rule for all pages could only have been meant for 404s, or for moving the whole site. One
-/// that matches its own fixed target would have been a loop, unless it was for 404s.
+/// Guesses whether a rule was for 404s only. That is likely if it matches every page, or if it
+/// matches its own fixed target and would otherwise have looped.
 fn may_be_for_missing_pages(rule: &Rule, target: &str) -> bool {
     let is_fixed = target.starts_with('/') && !target.contains(['$', '\\']);
     rule.from.as_ref().filter(|_| rule.answer.is_ok()).is_some_and(|from| {
@@ -86,11 +77,11 @@ fn may_be_for_missing_pages(rule: &Rule, target: &str) -> bool {
     })
 }
 
-fn read_json(text: &str) -> Result<Vec<Rule>, Unreadable> {
+fn read_json(text: &str) -> Result<Vec<Rule>, Note> {
     let file: Value = serde_json::from_str(text)
-        .map_err(|it| Unreadable::at(it.line() as u32, format!("it is not valid JSON: {it}")))?;
+        .map_err(|it| Note::lost(it.line() as u32, format!("it is not valid JSON: {it}")))?;
     let entries = file["redirects"].as_array();
-    let entries = entries.ok_or_else(|| Unreadable::at(1, "it has no list of `redirects`"))?;
+    let entries = entries.ok_or_else(|| Note::lost(1, "it has no list of `redirects`"))?;
     let groups = file["groups"].as_array().into_iter().flatten();
     let disabled: Vec<_> = groups.filter(|it| it["enabled"] == false).map(|it| &it["id"]).collect();
     let mut entries: Vec<_> = entries.iter().zip(lines_of_entries(text)).collect();
@@ -136,7 +127,7 @@ fn json_rule(line: u32, entry: &Value) -> Rule {
         exact_slash: flags["flag_trailing"] == false,
         is_ordered: false,
     };
-    let mut rule = Entry { line, source, is_regex, answer, options }.rule();
+    let mut rule = rule(line, source, is_regex, options, answer);
     // The whole file may be one line.
     rule.answer = rule.answer.map_err(|cause| format!("{source}: {cause}"));
     rule
@@ -155,20 +146,24 @@ fn answer(action: &str, target: &str, code: &str) -> Result<Answer, String> {
     }
 }
 
-impl Entry<'_> {
-    fn rule(self) -> Rule {
-        let Self { line, source, is_regex, answer, options } = self;
-        if !is_regex || source.is_empty() {
-            return Rule::page(line, source, options, answer);
-        }
-        // A pattern sees the query. Where it ends in a wildcard, it takes any, which `pass` adds
-        // to the target.
-        let end = source.trim_end_matches(['$', ')']);
-        let takes_any = !source.contains("\\?") && (end.ends_with(".*") || end.ends_with(".+"));
-        let is_passed = options.query == QueryMode::Merge && takes_any;
-        let query = if is_passed { QueryMode::Merge } else { QueryMode::Regex };
-        let options = RowOptions { query, exact_slash: true, ..options };
-        let pattern = percent_decode_str(source).decode_utf8_lossy();
-        regex::rule(line, &pattern, Usage::ReplaceMatch, options, answer)
+/// One redirect from either export. `options` are those that a plain source would have.
+fn rule(
+    line: u32,
+    source: &str,
+    is_regex: bool,
+    options: RowOptions,
+    answer: Result<Answer, String>,
+) -> Rule {
+    if !is_regex || source.is_empty() {
+        return Rule::page(line, source, options, answer);
     }
+    // The plugin matches a pattern against the query too. One that ends in a wildcard accepts
+    // any query, which the mode `pass` adds to the target.
+    let end = source.trim_end_matches(['$', ')']);
+    let takes_any = !source.contains("\\?") && (end.ends_with(".*") || end.ends_with(".+"));
+    let is_passed = options.query == QueryMode::Merge && takes_any;
+    let query = if is_passed { QueryMode::Merge } else { QueryMode::Regex };
+    let options = RowOptions { query, exact_slash: true, ..options };
+    let pattern = percent_decode_str(source).decode_utf8_lossy();
+    regex::rule(line, &pattern, Usage::ReplaceMatch, options, answer)
 }

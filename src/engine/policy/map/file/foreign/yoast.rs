@@ -3,9 +3,10 @@
 //! The plugin compares path and query together, and tries plain redirects before the others.
 
 use super::regex::{self, Usage};
-use super::rules::{Answer, Rule, Unreadable, pages_first};
+use super::rules::{Answer, Rule, pages_first};
 use super::table::{Layout, is_one_of};
 use crate::engine::policy::map::file::columns::status;
+use crate::engine::policy::map::file::note::Note;
 use crate::engine::policy::{Case, QueryMode, RowOptions};
 
 pub(super) const LAYOUT: Layout<4> = Layout {
@@ -14,7 +15,7 @@ pub(super) const LAYOUT: Layout<4> = Layout {
     is_row: |[_, _, code, format]| status(code).is_some() && is_one_of(format, &["plain", "regex"]),
 };
 
-pub(super) fn read(text: &str) -> Result<Vec<Rule>, Unreadable> {
+pub(super) fn read(text: &str) -> Result<Vec<Rule>, Note> {
     let rules = LAYOUT.read(text, |line, [origin, target, code, format]| {
         // The plugin stores paths without their first slash.
         let slash = if target.starts_with('/') || target.contains("://") { "" } else { "/" };

@@ -1,6 +1,6 @@
 //! Bytes become text here: UTF-8, unless a byte order mark says UTF-16. Nothing is guessed.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -29,11 +29,37 @@ pub(crate) fn check(text: &str) -> Result<(), &'static str> {
     }
 }
 
-/// A table's cell without the space around it, or the quotes that a space before them hid from the CSV reader.
-pub(crate) fn cell(text: &str) -> &str {
-    let is_blank =
-        |it: char| it.is_whitespace() || matches!(it, '\u{FEFF}' | '\u{200B}' | '\u{1A}');
-    let text = text.trim_matches(is_blank);
-    let unquoted = ['"', '\''].into_iter().find_map(|it| text.strip_prefix(it)?.strip_suffix(it));
-    unquoted.map_or(text, str::trim)
+/// Turns every kind of line ending into `\n` as the text streams.
+pub(crate) struct LineFeeds<R> {
+    text: R,
+    after_return: bool,
+    pub(super) has_ended: bool,
+}
+
+impl<R> LineFeeds<R> {
+    pub(crate) fn new(text: R) -> Self {
+        Self { text, after_return: false, has_ended: false }
+    }
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (count, mut kept) = (self.text.read(buffer)?, 0);
+            self.has_ended = count == 0;
+            if !self.after_return && !buffer[..count].contains(&b'\r') {
+                return Ok(count);
+            }
+            for at in 0..count {
+                let byte = buffer[at];
+                if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                    kept += 1;
+                }
+            }
+            if kept > 0 || count == 0 {
+                return Ok(kept);
+            }
+        }
+    }
 }

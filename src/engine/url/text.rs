@@ -1,0 +1,23 @@
+//! Looks at the text of a URL without parsing it.
+
+/// Splits off the fragment, which keeps its `#`.
+pub(crate) fn split_fragment(url: &str) -> (&str, &str) {
+    url.split_at(url.find('#').unwrap_or(url.len()))
+}
+
+/// A URL without its query and fragment.
+pub(crate) fn address_of(url: &str) -> &str {
+    url.split(['?', '#']).next().unwrap_or(url)
+}
+
+/// Splits `scheme://host` or `//host` from the rest.
+pub(crate) fn split_origin(url: &str) -> Option<(&str, &str)> {
+    let start = url.find("//").filter(|&at| !url[..at].contains('/'))? + 2;
+    Some(url.split_at(url[start..].find(['/', '?', '#']).map_or(url.len(), |at| start + at)))
+}
+
+/// Whether a text starts with `http://` or `https://`, in any case.
+pub(crate) fn is_web_url(text: &str) -> bool {
+    let is_web = |scheme: &str| ["http", "https"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
+    text.split_once("://").is_some_and(|(scheme, _)| is_web(scheme))
+}
