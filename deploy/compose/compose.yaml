@@ -8,6 +8,7 @@ services:
     ports:
       - "80:8080"
       - "443:8443"
+      - "127.0.0.1:9090:9090"
     volumes:
       - ./canonry.toml:/etc/canonry/canonry.toml:ro
       - canonry:/var/lib/canonry

@@ -19,7 +19,7 @@ pub(super) fn run(Args { file }: Args) -> anyhow::Result<Exit> {
         sites => format!("{} sites", sites.len()),
     };
     let rows = match config.sites.iter().map(|site| site.policy.map_len()).sum() {
-        _ if config.sites.iter().all(|site| site.maps.is_empty()) => String::new(),
+        0 if config.sites.iter().all(|site| site.maps.is_empty()) => String::new(),
         1_usize => ", 1 map row".to_owned(),
         rows => format!(", {rows} map rows"),
     };

@@ -186,6 +186,8 @@ trusted_proxies = {proxies} # whose X-Forwarded-Proto counts: a TLS terminator o
 
 # [admin] # the dashboard
 # listen = "127.0.0.1:9090"
+# token_file = "admin.token"
+# edits = "edits"
 "#,
         site = site_lines(&args.site),
         listen = quoted(args.listen),

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::alert::AlertFile;
 use super::diagnostic::{ConfigError, Diagnostic};
+use super::edits::SiteEdits;
+use super::ignore;
 use super::map;
 use super::map_version::{MapVersion, STILL_WRITTEN};
 use super::model::{
@@ -86,6 +88,7 @@ fn build(
             findings: Findings::new(&process.findings, folder),
             ignores: Default::default(),
             admin: admin.map(|table| validate::admin(table, folder, &mut document)),
+            edits: process.admin.as_ref().and_then(|it| validate::edits(it, folder, &mut document)),
             alerts: Vec::new(),
             dashboard_url: process
                 .admin
@@ -128,11 +131,13 @@ fn build(
     }
     let policies = Vec::from_iter(loader.config.sites.iter().map(|site| &site.policy));
     loader.config.hosts = Policy::index(&policies);
+    ignore::check_sites(&process.ignore, &policies, &mut document);
     let from_included = std::mem::take(&mut loader.config.alerts);
     let file = AlertFile { folder, included: None, sites: &policies };
     file.add(&process.alert, &mut loader.config.alerts, &mut document);
     loader.config.alerts.extend(from_included);
     validate::incidents(&loader.config, &mut document);
+    loader.config.gather_ignores();
     let included = std::mem::take(&mut loader.errors);
     loader.collect(document, name, text);
     loader.errors.extend(included);
@@ -172,7 +177,8 @@ impl Loader<'_> {
             if site.certificates.is_empty() && site.acme.is_none() {
                 (site.certificates, site.acme) = shared_tls.clone();
             }
-            self.config.ignores.add(&process.ignore, Some(site.policy.origin()), &mut document);
+            self.config.ignores.add(&process.ignore, Some(&site.policy), &mut document);
+            ignore::check_sites(&process.ignore, &[&site.policy], &mut document);
             let (included, sites) = (Some((&*name, &site.policy)), &[&site.policy]);
             let file = AlertFile { folder: folder_of(path), included, sites };
             file.add(&process.alert, &mut self.config.alerts, &mut document);
@@ -207,13 +213,23 @@ impl Loader<'_> {
         site: &mut SiteConfig,
         running: Option<&SiteConfig>,
     ) -> Result<(), ConfigError> {
-        if site.maps.is_empty() {
+        if let Some(folder) = &self.config.edits {
+            let unread = SiteEdits::new(folder, &site.policy);
+            // The dashboard's file is read in any case, so it need not be among the maps.
+            site.maps.retain(|path| path != unread.map_path());
+            let running = running.and_then(|site| site.edits.as_ref());
+            let last = running.filter(|it| it.map_path() == unread.map_path()).unwrap_or(&unread);
+            site.edits = Some(last.read_again(&site.policy, self.deadline)?);
+        }
+        let edited = site.edits.as_ref().map(|it| (it.map.name(), &*it.map.text));
+        let edited = edited.as_ref().map(|(name, text)| (name.as_str(), *text));
+        if site.maps.is_empty() && edited.is_none_or(|(_, text)| text.is_empty()) {
             return Ok(());
         }
         if self.purpose == Purpose::Serve {
             site.map_versions = self.map_versions(&site.maps, running)?;
         }
-        let (policy, warnings, errors) = map::load(&site.maps, &site.policy);
+        let (policy, warnings, errors) = map::load(&site.maps, edited, &site.policy);
         site.policy = policy;
         self.config.warnings.extend(warnings);
         match site.map_versions.iter().find(|(path, version)| !version.is_current(path)) {

@@ -2,6 +2,7 @@
 
 mod alert;
 mod diagnostic;
+pub(crate) mod edits;
 mod ignore;
 mod load;
 mod map;
@@ -16,10 +17,10 @@ mod validate;
 
 pub(crate) use alert::{Addresses, Destination, Format, Receiver};
 pub(crate) use diagnostic::ConfigError;
-pub(crate) use ignore::{Ignores, RuleName};
+pub(crate) use ignore::{Entry as IgnoreEntry, Ignores, RuleName};
 pub(crate) use load::{from_text, load, reload};
 pub(crate) use map::read_map;
 pub(crate) use model::Purpose;
 pub(crate) use model::{Acme, Config, Limits, LogTarget, Origin, PemFiles, Server, SiteConfig};
 pub(crate) use schema::{Listen, LogFormat, json_schema};
-pub(crate) use secret::digest;
+pub(crate) use secret::{digest, random_token, save_token};

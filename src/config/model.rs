@@ -11,6 +11,7 @@ use ipnet::IpNet;
 
 use super::alert::Receiver;
 use super::diagnostic::{ConfigError, Diagnostic};
+use super::edits::SiteEdits;
 use super::ignore::Ignores;
 use super::map_version::MapVersion;
 use super::schema::{FindingsTable, LimitsTable, Listen, LogFormat, LogTable, ServerTable};
@@ -41,6 +42,8 @@ pub(crate) struct Config {
     pub(crate) findings: Findings,
     pub(crate) ignores: Ignores,
     pub(crate) admin: Option<Admin>,
+    /// The folder `admin.edits`, which every command reads.
+    pub(crate) edits: Option<PathBuf>,
     pub(crate) alerts: Vec<Receiver>,
     /// Where people reach the dashboard, for the links in alerts.
     pub(crate) dashboard_url: Option<url::Url>,
@@ -67,6 +70,17 @@ impl Config {
     /// The site to name to a receiver in a message that is about no site in particular.
     pub(crate) fn main_site_of<'a>(&'a self, receiver: &'a Receiver) -> &'a str {
         receiver.sites.first().map_or(self.site_for("").policy.origin(), String::as_str)
+    }
+
+    /// Whether the dashboard may change anything.
+    pub(crate) fn takes_edits(&self) -> bool {
+        self.edits.is_some() && self.admin.as_ref().is_some_and(|admin| admin.token.is_some())
+    }
+
+    /// Brings `ignores` up to date with the sites' edits.
+    pub(super) fn gather_ignores(&mut self) {
+        let edits = self.sites.iter().flat_map(|site| &site.edits);
+        self.ignores = self.ignores.with_edits(edits.flat_map(|it| &it.entries));
     }
 
     /// Takes back the changes that a running process cannot make, and returns their keys.
@@ -98,6 +112,8 @@ pub(crate) struct SiteConfig {
     pub(crate) maps: Vec<PathBuf>,
     /// What those files looked like. It is only filled in for serving.
     pub(super) map_versions: HashMap<PathBuf, MapVersion>,
+    /// What the dashboard keeps for the site. Its rows follow those of `maps`.
+    pub(crate) edits: Option<SiteEdits>,
     /// It is always present when the configuration was loaded for serving.
     pub(crate) origin: Option<Origin>,
     pub(crate) certificates: Vec<PemFiles>,
@@ -105,6 +121,11 @@ pub(crate) struct SiteConfig {
 }
 
 impl SiteConfig {
+    /// Why the site's files in `admin.edits` are not the ones that are running.
+    pub(crate) fn edits_fault(&self) -> Option<&str> {
+        self.edits.as_ref()?.fault.as_deref()
+    }
+
     /// The canonical host, and the aliases that are no wildcard.
     pub(crate) fn exact_hosts(&self) -> impl Iterator<Item = &str> {
         let aliases = self.policy.aliases().iter().filter(|alias| !alias.wildcard);
@@ -280,6 +301,8 @@ impl Findings {
 pub(crate) struct Admin {
     pub(crate) listen: SocketAddr,
     pub(crate) token: Option<String>,
+    /// The `token_file`, if it does not exist yet. `token` is then a new one, to be saved there.
+    pub(crate) unsaved_token: Option<PathBuf>,
 }
 
 pub(super) fn loopback(port: u16) -> SocketAddr {

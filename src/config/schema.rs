@@ -147,8 +147,10 @@ tables! {
         url: Option<String>,
         /// Sent as a bearer token, or as the password in a browser.
         token: Option<String>,
-        /// A file that holds the token.
+        /// A file that holds the token. With `edits`, `serve` creates it if it is missing.
         token_file: Option<PathBuf>,
+        /// A folder in which the dashboard keeps the redirects and dismissals that are made in it. It needs a token.
+        edits: Option<PathBuf>,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tokens, which a table gives as `token` or in a `token_file`.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest::SHA256;
@@ -57,5 +58,23 @@ pub(super) fn token(
 /// SHA-256, in hexadecimal.
 pub(crate) fn digest(secret: &str) -> String {
     let digest = aws_lc_rs::digest::digest(&SHA256, secret.as_bytes());
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(digest.as_ref())
+}
+
+/// A new token. `None` if the system has no randomness to give.
+pub(crate) fn random_token() -> Option<String> {
+    let mut bytes = [0; 24];
+    aws_lc_rs::rand::fill(&mut bytes).ok()?;
+    Some(hex(&bytes))
+}
+
+/// Writes a token to a file that does not exist yet, for its owner's eyes only.
+pub(crate) fn save_token(path: &Path, token: &str) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("")))?;
+    writeln!(file, "{token}")?;
+    file.persist_noclobber(path).map(drop).map_err(|it| it.error)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

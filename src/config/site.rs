@@ -23,8 +23,8 @@ impl SiteReader<'_, '_> {
         let origin = self.origin(&file.origin);
         let (certificates, acme) = self.tls(tls);
         let maps = file.redirect.maps.iter().map(|path| self.folder.join(path)).collect();
-        let map_versions = Default::default();
-        Some(SiteConfig { policy: policy?, maps, map_versions, origin, certificates, acme })
+        let (map_versions, edits) = Default::default();
+        Some(SiteConfig { policy: policy?, maps, map_versions, edits, origin, certificates, acme })
     }
 
     pub(super) fn tls(&mut self, table: &TlsTable) -> (Vec<PemFiles>, Option<Acme>) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::model::{Admin, Config, Limits, LogTarget, Server, SiteConfig, loopback};
 use super::schema::AdminTable;
@@ -61,12 +61,38 @@ pub(super) fn access_log(target: &LogTarget, document: &mut Document<'_>) {
 
 pub(super) fn admin(table: &AdminTable, folder: &Path, document: &mut Document<'_>) -> Admin {
     let listen = table.listen.map_or(loopback(9090), |listen| listen.0);
+    // A shipped policy can hold no secret, so the first `serve` makes the token that edits need.
+    let file = table.token_file.as_ref().map(|file| folder.join(file));
+    let unsaved_token = file.filter(|it| it.try_exists().is_ok_and(|exists| !exists));
+    if unsaved_token.is_some()
+        && table.edits.is_some()
+        && table.token.is_none()
+        && let token @ Some(_) = secret::random_token()
+    {
+        return Admin { listen, token, unsaved_token };
+    }
     let token = secret::token("admin", (&table.token, &table.token_file), folder, document);
     if token == Ok(None) && !listen.ip().to_canonical().is_loopback() {
         let fault = "would show findings to the network without a token";
         document.error("admin.listen", fault, secret::remedy("admin"));
     }
-    Admin { listen, token: token.ok().flatten() }
+    Admin { listen, token: token.ok().flatten(), unsaved_token: None }
+}
+
+pub(super) fn edits(
+    table: &AdminTable,
+    folder: &Path,
+    document: &mut Document<'_>,
+) -> Option<PathBuf> {
+    let written = table.edits.as_ref()?;
+    let path = folder.join(written);
+    if table.token.is_none() && table.token_file.is_none() {
+        let fault = "would let anyone who reaches the dashboard redirect the site";
+        document.error("admin.edits", fault, secret::remedy("admin"));
+    } else if written.as_os_str().is_empty() || (path.exists() && !path.is_dir()) {
+        document.error("admin.edits", "is not a folder", "name one, such as \"edits\"");
+    }
+    Some(path)
 }
 
 pub(super) fn dashboard_url(table: &AdminTable, document: &mut Document<'_>) -> Option<url::Url> {

@@ -100,9 +100,10 @@ async fn ask(
         // The page is checked as it is read.
         let mut body = Limited::new(body, MAX_BODY_BYTES);
         while body.frame().await.transpose().map_err(|cause| cause.to_string())?.is_some() {}
-        match head.status.is_server_error() {
-            true => Err(format!("it answers {}", head.status)),
-            false => Ok(()),
+        // A login wall, a firewall or a temporary redirect says nothing about the page behind it.
+        match status {
+            200..=299 | 301 | 308 | 404 | 410 => Ok(()),
+            _ => Err(format!("it answers {}", head.status)),
         }
     };
     let answer = timeout(TIME_LIMIT, exchange).await.unwrap_or(Err("it took over 30 s".to_owned()));

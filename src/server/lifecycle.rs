@@ -13,6 +13,7 @@ use tokio::task::JoinSet;
 
 use super::connection::Entrance;
 use super::descriptors::Descriptors;
+use super::edits;
 use super::handover::{Listener, Predecessor, Successor};
 use super::listen::{self, Acceptor};
 use super::memory;
@@ -95,6 +96,7 @@ impl Server {
         let (live, resolver) = (Arc::new(live), Arc::<Resolver>::default());
         let shared = Arc::new(Shared {
             live: ArcSwap::new(Arc::clone(&live)),
+            configuring: Default::default(),
             refusals: ArcSwap::default(),
             outputs: Arc::clone(outputs),
             tls: resolver.acceptor().map_err(io::Error::other)?,
@@ -125,6 +127,7 @@ impl Server {
         let sending = Arc::clone(&this.sending_alerts);
         Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start()?;
         let bound = this.accept(config, resolver)?;
+        tokio::spawn(edits::follow(Arc::clone(&this.shared)));
         // Nothing can fail from here on. `relieve` blocks this thread, so the accepting tasks start
         // only once the old process has stopped accepting.
         if let Some(predecessor) = predecessor {
@@ -248,6 +251,7 @@ impl Server {
     async fn reload(&self, load: &Load) {
         let _ = NotifyState::monotonic_usec_now()
             .and_then(|now| sd_notify::notify(&[NotifyState::Reloading, now]));
+        let _turn = self.shared.configuring.lock().await;
         let (load, shared) = (Arc::clone(load), Arc::clone(&self.shared));
         // Loading takes long, and this thread must go on accepting connections.
         let prepared = tokio::task::spawn_blocking(move || {
@@ -299,6 +303,7 @@ impl Server {
         for warning in &config.warnings {
             tracing::warn!("{}", warning.brief);
         }
+        edits::save_new_token(config);
         self.shared.descriptors.log_shortfall(&config.limits);
         self.certificates.configure(&config.sites).await;
     }

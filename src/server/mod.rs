@@ -8,6 +8,7 @@ mod activity;
 mod admin;
 mod connection;
 mod descriptors;
+mod edits;
 mod forwarded;
 mod handover;
 mod lifecycle;

@@ -92,12 +92,16 @@ impl Surroundings for Notifier {
             Some((Subject::Certificate { name: it.name }, problem))
         });
         let refusals = self.shared.refusals.load();
-        let refusals = refusals.iter().map(|(site, cause)| {
+        let live = self.shared.live.load();
+        let edits = live.config.sites.iter().filter_map(|site| {
+            Some((Some(site.policy.origin().to_owned()), site.edits_fault()?.to_owned()))
+        });
+        let refusals = refusals.iter().cloned().chain(edits).map(|(site, cause)| {
             let problem = format!(
                 "was refused at a reload, so the previous one stays: {}",
-                brief(cause, 600)
+                brief(&cause, 600)
             );
-            (Subject::Config { site: site.clone() }, problem)
+            (Subject::Config { site }, problem)
         });
         problems.chain(refusals).collect()
     }

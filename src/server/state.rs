@@ -15,6 +15,8 @@ pub(super) struct Shared {
     pub(super) live: ArcSwap<Sites>,
     /// What the last reload refused, and why: a site's map, or with `None` the whole configuration.
     pub(super) refusals: ArcSwap<Vec<(Option<String>, String)>>,
+    /// Held by a reload and by an edit, since each builds on the configuration that is running.
+    pub(super) configuring: tokio::sync::Mutex<()>,
     pub(super) outputs: Arc<Outputs>,
     pub(super) tls: TlsAcceptor,
     pub(super) challenges: Arc<Challenges>,

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use tokio::sync::Semaphore;
 
+use super::edits;
 use super::state::Shared;
+use crate::config::Config;
 use crate::monitor::recheck::{Rechecked, recheck};
 use crate::proxy::Sites;
 use crate::server::admin::Proxy;
@@ -55,17 +56,24 @@ impl Proxy for Status {
         &self,
         urls: Vec<(String, String)>,
     ) -> BoxFuture<'static, Result<Rechecked, String>> {
-        static TURN: Semaphore = Semaphore::const_new(1);
         let (sites, recorder) = (self.sites(), self.shared.outputs.recorder.clone());
-        // The check runs in a task of its own, so that it goes on when the browser has stopped
-        // waiting.
-        let task = tokio::spawn(async move {
-            let _turn = TURN.try_acquire().map_err(|_| "another check is still running")?;
+        Box::pin(async move {
             recheck(&sites, &recorder.ok_or("findings.database is off")?, &urls)
                 .await
                 .map_err(|cause| format!("the findings database cannot be written: {cause}"))
-        });
-        Box::pin(async { task.await.map_err(|cause| cause.to_string())? })
+        })
+    }
+
+    fn reconfigure(&self, edit: &mut dyn FnMut(&Sites) -> Option<Config>) -> Result<(), String> {
+        let ignores = self.sites().config.ignores.len();
+        edits::reconfigure(&self.shared, edit)?;
+        // A dismissal moves findings to another incident, and the next screen must name that one.
+        if let Some(recorder) = &self.shared.outputs.recorder
+            && self.sites().config.ignores.len() != ignores
+        {
+            let _ = recorder.flush();
+        }
+        Ok(())
     }
 
     fn store_trouble(&self) -> Option<String> {

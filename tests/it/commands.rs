@@ -267,12 +267,20 @@ fn every_url_that_the_demo_suggests_works() {
     let advice = BufReader::new(running.0.stdout.take().unwrap())
         .lines()
         .map(Result::unwrap)
-        .take_while(|line| !line.contains("Ctrl-C"));
+        .take_while(|line| !line.contains("Ctrl-C"))
+        .collect::<Vec<_>>();
+    let token = advice.iter().skip_while(|line| !line.contains("admin token")).nth(1).unwrap();
+    let dashboard = advice.iter().rfind(|line| line.contains("http://")).unwrap();
+    let signed_in = format!("Authorization: Bearer {}", token.trim());
     let answers: Vec<_> = advice
+        .iter()
         .filter_map(|line| Some(line[line.find("http://")?..].trim_end_matches('\'').to_owned()))
         .map(|url| {
-            Socket::connect(url.split('/').nth(2).unwrap().parse().unwrap())
-                .ask(Proxy::head("GET", &url, ""))
+            Socket::connect(url.split('/').nth(2).unwrap().parse().unwrap()).ask(Proxy::head(
+                "GET",
+                &url,
+                if url == dashboard.trim() { &signed_in } else { "" },
+            ))
         })
         .collect();
     let statuses: Vec<_> = answers.iter().map(|it| it.status()).collect();

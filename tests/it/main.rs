@@ -16,6 +16,7 @@ mod commands;
 mod crawl;
 mod crawl_signals;
 mod dashboard;
+mod edits;
 mod expect;
 mod fold;
 mod forwarding;

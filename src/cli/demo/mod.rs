@@ -5,13 +5,16 @@ mod site;
 use std::fs;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::Path;
 
+use anyhow::Context;
 use http::Request;
 use http::header::{HOST, REFERER};
 use http_body_util::BodyExt;
 
 use super::exit::Exit;
 use crate::config::{self, Listen, Origin, Purpose};
+use crate::engine::policy::values::BaseUrl;
 use crate::proxy::client::{Client, Timeouts};
 use crate::server;
 
@@ -30,8 +33,18 @@ const FOLDED: &str = "/old-shop";
 const LOOPING: &str = "/looping/";
 const MOVED: &str = "/2019/05/sourdough.html";
 const GONE: &str = "/contest/";
-/// An old URL that the map forgot.
-const FORGOTTEN: &str = "/recipes/focaccia/";
+/// Old URLs that the map forgot. The first two have a suggestion.
+const FORGOTTEN: [&str; 4] = ["/recipes/focaccia/", "/recipes/rye/", "/jobs/", "/wp-login.php"];
+/// A second site, so that the dashboard opens on the overview of all sites.
+const SECOND_HOST: &str = "cafe.localhost";
+/// What an editor has done in the dashboard already.
+const EDITED_MAP: &str = "from,to,status,when\n/team/,/about/,301,\n/shop/*,/shop/,302,missing\n";
+/// What `canonry match --format json` prints for an older version of the site.
+const MATCHES: &str = r#"{"from":"/our-story.html","to":"/about/","sure":true,"score":0.97,"why":"same title","others":[]}
+{"from":"/write-to-us.html","to":"/contact/","sure":true,"score":0.94,"why":"same text","others":[]}
+{"from":"/bread.html","to":"/blog/sourdough/","sure":false,"score":0.52,"why":"similar text","others":["/blog/rye/","/blog/focaccia/"]}
+{"from":"/guestbook.html","to":null,"sure":false,"score":0,"why":"nothing alike","others":[]}
+"#;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -46,20 +59,35 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let (address, admin) = (choose(args.listen, 8000)?, choose(args.admin, 9090)?);
     let origin = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let url = format!("http://{address}");
+    let (url, origin_url) =
+        (format!("http://{address}"), format!("http://{}", origin.local_addr()?));
+    let token = config::random_token().context("cannot make a token")?;
     let text = format!(
-        "site = {{ url = \"{url}\", aliases = [\"localhost\"] }}\norigin.url = \"http://{}\"\n\
-         server.listen = [\"{address}\"]\nadmin.listen = \"{admin}\"\nlog.access = \"stderr\"\n{POLICY}",
-        origin.local_addr()?,
+        "include = [\"second.toml\"]\nsite = {{ url = \"{url}\", aliases = [\"localhost\"] }}\n\
+         origin.url = \"{origin_url}\"\nserver.listen = [\"{address}\"]\nlog.access = \"stderr\"\n\
+         admin = {{ listen = \"{admin}\", token = \"{token}\", edits = \"edits\" }}\n{POLICY}",
     );
+    let second = format!("http://{SECOND_HOST}:{}", address.port());
     let folder = tempfile::tempdir()?;
-    let path = folder.path().to_owned();
+    let (path, matches) = (folder.path().to_owned(), folder.path().join("matches.json"));
+    let host = url.parse::<BaseUrl>().map_err(anyhow::Error::msg)?.host;
+    fs::create_dir(path.join("edits"))?;
+    fs::write(path.join(format!("edits/{host}.csv")), EDITED_MAP)?;
     fs::write(path.join("moves.csv"), MAP)?;
+    fs::write(
+        path.join("second.toml"),
+        format!("site.url = \"{second}\"\norigin.url = \"{origin_url}\""),
+    )?;
+    fs::write(&matches, MATCHES)?;
     let load = move |_: Option<&_>| config::from_text("(demo)", &text, &path, Purpose::Serve);
     server::run::<anyhow::Error>(load, server::Upgrades::Refused, |bound| {
-        tokio::spawn(site::serve(origin, url.clone()));
+        tokio::spawn(site::serve(origin));
         tokio::spawn(async move {
-            if let Err(cause) = tour(&url, bound.admin).await {
+            let dashboard = bound.admin.map(|it| format!("http://{it}/")).unwrap_or_default();
+            let toured = tour(&url, &second).await;
+            if let Err(cause) =
+                toured.and_then(|()| Ok(advise(&url, &dashboard, &token, &matches)?))
+            {
                 tracing::error!(%cause, "the demo could not visit its own site");
             }
         });
@@ -80,14 +108,18 @@ fn choose(asked: Option<Listen>, usual: u16) -> anyhow::Result<SocketAddr> {
     }
 }
 
-/// Visits each page once to fill the log and the dashboard, and prints what to try.
-async fn tour(url: &str, admin: Option<SocketAddr>) -> anyhow::Result<()> {
+/// Visits each page once, so that the log and the dashboard have something to show.
+async fn tour(url: &str, second: &str) -> anyhow::Result<()> {
     let origin = Origin::at(url.parse().map_err(anyhow::Error::msg)?);
     let (client, timeouts) = (Client::new(&origin)?, Timeouts::uniform(origin.connect_timeout));
-    for path in site::paths().chain([VARIANT, FOLDED, LOOPING, MOVED, GONE, FORGOTTEN]) {
-        let request = Request::get(path)
-            .header(HOST, url.trim_start_matches("http://"))
-            .header(REFERER, format!("{url}/blog/"));
+    let paths =
+        site::paths().chain([VARIANT, FOLDED, LOOPING, MOVED, GONE, "/team/"]).chain(FORGOTTEN);
+    for (site, path) in paths.map(|path| (url, path)).chain([(second, "/")]) {
+        let mut request = Request::get(path).header(HOST, site.trim_start_matches("http://"));
+        // A scanner's guess comes from no page.
+        if !path.ends_with(".php") {
+            request = request.header(REFERER, format!("{site}/blog/"));
+        }
         client
             .send(&request.body(())?.into_parts().0, None, timeouts)
             .await?
@@ -97,7 +129,11 @@ async fn tour(url: &str, admin: Option<SocketAddr>) -> anyhow::Result<()> {
     }
     // Lets the log catch up, so that the advice comes last on a terminal.
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    let dashboard = admin.map(|address| format!("http://{address}/")).unwrap_or_default();
+    Ok(())
+}
+
+fn advise(url: &str, dashboard: &str, token: &str, matches: &Path) -> io::Result<()> {
+    let matches = matches.display();
     writeln!(
         io::stdout(),
         "
@@ -119,8 +155,16 @@ The findings from one visit to each page are in the log above. Try:
     curl {url}/repaired/
   This page has a Spanish version, which does not name it back in its hreflang:
     curl {url}/about/
-  The dashboard shows what broke, who is to blame, and what is not found:
+
+The dashboard shows what broke, who is to blame, and what is not found:
     {dashboard}
+  Sign in with any user name. The password is this admin token:
+    {token}
+  There you can act, and undo whatever you did:
+    Not found: one click redirects /recipes/focaccia/ to the page that was meant.
+    Map: add, change, import and download redirects, and see which ones are used.
+    Incidents: dismiss the one that you intend, with a reason.
+    Map, Import: upload {matches} to review the guesses of a migration.
 
 Stop with Ctrl-C.
 "

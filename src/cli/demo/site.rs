@@ -4,7 +4,7 @@ use std::io;
 use std::net::TcpListener;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, LOCATION};
+use http::header::{CONTENT_TYPE, HOST, LOCATION};
 use http::{Request, Response};
 use http_body_util::Full;
 use hyper::server::conn::http1::Builder;
@@ -51,12 +51,14 @@ pub(super) fn paths() -> impl Iterator<Item = &'static str> {
     PAGES.iter().map(|(path, ..)| *path)
 }
 
-pub(super) async fn serve(listener: TcpListener, site: String) -> io::Result<()> {
+pub(super) async fn serve(listener: TcpListener) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
     loop {
-        let (socket, site) = (listener.accept().await?.0, site.clone());
-        let service = service_fn(move |request: Request<_>| {
+        let socket = listener.accept().await?.0;
+        let service = service_fn(|request: Request<_>| {
+            let host = request.headers().get(HOST).and_then(|it| it.to_str().ok());
+            let site = format!("http://{}", host.unwrap_or_default());
             std::future::ready(respond(request.uri().path(), &site))
         });
         tokio::spawn(Builder::new().serve_connection(TokioIo::new(socket), service));

@@ -90,6 +90,11 @@ impl Record {
         self.cells.iter().map(trim)
     }
 
+    /// A cell in quotes may go on over several lines.
+    pub(crate) fn last_line(&self) -> u32 {
+        self.line + self.cells.as_slice().matches('\n').count() as u32
+    }
+
     /// Whether it is neither empty nor a comment.
     pub(crate) fn is_content(&self, dialect: Dialect) -> bool {
         let Some(first) = self.cells().find(|cell| !cell.is_empty()) else { return false };
@@ -112,7 +117,7 @@ impl Record {
 }
 
 /// A table's cell without the space around it, or the quotes that a space before them hid from the CSV reader.
-fn trim(text: &str) -> &str {
+pub(crate) fn trim(text: &str) -> &str {
     let is_blank =
         |it: char| it.is_whitespace() || matches!(it, '\u{FEFF}' | '\u{200B}' | '\u{1A}');
     let text = text.trim_matches(is_blank);

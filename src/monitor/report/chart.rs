@@ -48,11 +48,8 @@ impl Chart {
         view: View,
     ) -> Result<Option<Self>, StoreError> {
         let now = filter.until.map_or(view.now, |until| until.min(view.now));
-        let mut spans = Vec::new();
-        reader.scan(&Filter { state: State::Any, since: None, ..filter.clone() }, |row| {
-            spans.push((row.severity, row.first_seen, row.resolved_at.filter(|at| *at <= now)));
-        })?;
-        let Some(earliest) = spans.iter().map(|span| span.1).min() else { return Ok(None) };
+        let spans = reader.spans(&Filter { state: State::Any, since: None, ..filter.clone() })?;
+        let Some(earliest) = spans.iter().map(|span| span.began).min() else { return Ok(None) };
         let earliest = earliest.max(filter.since.unwrap_or_default());
         let history = now.since(earliest).as_secs();
         let step = STEPS.into_iter().find(|step| step * BARS as u64 >= history);
@@ -60,10 +57,11 @@ impl Chart {
 
         let mut counts = Counts::default();
         let bar_of = |at| (BARS - 1).saturating_sub((now.since(at).as_secs() / step) as usize);
-        for (severity, began, resolved) in spans {
+        for span in spans {
+            let end = span.ended.filter(|at| *at <= now).map_or(BARS, bar_of);
             // A bar shows what was open at its end.
-            for bar in counts.iter_mut().take(resolved.map_or(BARS, bar_of)).skip(bar_of(began)) {
-                bar[severity as usize] += 1;
+            for bar in counts.iter_mut().take(end).skip(bar_of(span.began)) {
+                bar[span.severity as usize] += 1;
             }
         }
         Ok(Some(Self::draw(&counts, step, View { now, ..view })))

@@ -15,7 +15,7 @@ use super::review::{self, Part, Period};
 use super::summary::Depth;
 use super::text;
 use super::traffic::{Missing, Redirects};
-use super::view::View;
+use super::view::{Links, View};
 use crate::engine::finding::Severity;
 use crate::monitor::store::{Filter, Incident, Reader, State, StoreError, Timestamp};
 
@@ -113,6 +113,19 @@ impl Report {
         self.write_into(&mut out)?;
         out.flush()?;
         Ok(self.findings.and_then(|it| it.worst_open))
+    }
+
+    /// The name of each part that the file has.
+    fn contents(&self) -> Vec<&'static str> {
+        let has = |test: fn(&Findings) -> bool| self.findings.as_ref().is_some_and(test);
+        let parts = [
+            ("Summary", has(|_| true)),
+            ("Remedies", has(|it| !Remedies::of(&it.open).rules.is_empty())),
+            ("Each problem", has(|it| it.open.len() + it.ended.len() + it.partly_fixed.len() > 0)),
+            ("Not found", self.missing.is_some()),
+            ("Redirects", self.redirects.as_ref().is_some_and(|it| !it.is_empty())),
+        ];
+        parts.into_iter().filter_map(|(name, is_there)| is_there.then_some(name)).collect()
     }
 
     fn title(&self) -> String {

@@ -26,4 +26,4 @@ pub(crate) use period::Span;
 pub(crate) use sites::choose_sites;
 pub(crate) use summary::{Depth, Summary};
 pub(crate) use traffic::{Missing, Redirects};
-pub(crate) use view::View;
+pub(crate) use view::{Links, View};

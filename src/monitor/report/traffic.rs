@@ -36,7 +36,11 @@ impl Redirects {
 
     /// How many URLs are not among the most requested.
     pub(crate) fn unlisted(&self) -> u64 {
-        self.totals.iter().map(|total| total.urls).sum::<u64>() - self.most_requested.len() as u64
+        self.urls() - self.most_requested.len() as u64
+    }
+
+    pub(crate) fn urls(&self) -> u64 {
+        self.totals.iter().map(|total| total.urls).sum()
     }
 
     pub(crate) fn requests(&self) -> u64 {

@@ -41,8 +41,8 @@ pub(crate) use ingest::RETENTION;
 pub(crate) use observation::Observation;
 pub(crate) use outbox::{Change, Event, Outbox, blocking};
 pub(crate) use query::{
-    Filter, FindingRow, Incident, NotFound, Position, Reader, RedirectRow, RedirectTotal, Referrer,
-    State,
+    Filter, FindingRow, Incident, NotFound, Order, Position, Reader, RedirectRow, RedirectTotal,
+    Referrer, Search, State,
 };
 pub(crate) use recorder::{Answer, Recorder, Visitor};
 pub(crate) use scratch::ScratchStore;

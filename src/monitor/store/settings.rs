@@ -7,6 +7,7 @@ use url::Url;
 use crate::config::{Config, Ignores};
 use crate::engine::finding::Severity;
 use crate::engine::policy::{HtmlMode, Policy, Target, Verdict};
+use crate::engine::privacy::is_masked;
 use crate::engine::rules::site::Seen;
 use crate::engine::url::key;
 
@@ -50,6 +51,25 @@ impl Settings {
     pub(super) fn is_answered(&self, site: &str, url: &str) -> bool {
         self.policies.get(site).is_some_and(|it| !it.is_dry_run())
             && self.policy_answer(site, url).is_some()
+    }
+
+    /// Whether a URL that was not found has since been dealt with, so that it can leave the list.
+    pub(super) fn covers_missing(&self, site: &str, url: &str) -> bool {
+        let has_own_row = |policy: &Policy| {
+            let fallback = Target::parse(url).ok().and_then(|target| policy.if_missing(target));
+            !policy.is_dry_run() && fallback.is_some_and(|it| it.is_literal)
+        };
+        // A row that was copied from a masked URL matches the mask, but none of the real URLs.
+        let is_copy = || {
+            self.policies.get(site).is_some_and(|policy| {
+                policy
+                    .rows_taken(url)
+                    .first()
+                    .is_some_and(|&row| policy.row_texts(row).into_iter().take(3).any(is_masked))
+            })
+        };
+        (self.is_answered(site, url) || self.policies.get(site).is_some_and(has_own_row))
+            && !is_copy()
     }
 
     /// Whether the policy of `site` lets the proxy check this page.

@@ -2,6 +2,8 @@
 
 mod auth;
 mod dashboard;
+mod proxy;
 mod routes;
 
-pub(crate) use routes::{Proxy, serve};
+pub(crate) use proxy::Proxy;
+pub(crate) use routes::serve;

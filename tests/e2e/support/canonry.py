@@ -111,6 +111,11 @@ class Proxy(Process):
         """Without a TLS listener it sends https URLs as a TLS terminator in front would."""
         return Visitor(self.ports["http"], self.ports.get("https"), ca_file)
 
+    def restarted(self) -> "Proxy":
+        """Stops this process, and starts another on the same files."""
+        assert self.stop() == 0
+        return Proxy(self.policy, self.home)
+
     def admin_url(self, path: str) -> str:
         return f"http://{LOOPBACK}:{self.ports['admin']}{path}"
 

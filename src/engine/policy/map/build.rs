@@ -65,6 +65,23 @@ impl<'p> MapBuilder<'p> {
         Self { policy, map, problems, pattern_bytes: 0, is_full: false }
     }
 
+    /// Starts with the rows that the policy has, apart from those of one file. No file is read again.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_file(policy: &'p Policy, file: &str) -> Self {
+        let mut builder = Self::new(policy);
+        let Some(old) = policy.0.map.as_deref() else { return builder };
+        let dropped = old.rows_of(file);
+        for id in (0..dropped.start).chain(dropped.end..old.len()) {
+            let (RowRef { file, line }, pattern) = (old.place(id), old.pattern(id).cloned());
+            if builder.map.files.last() != Some(&file) {
+                builder.map.files.push(file);
+            }
+            builder.pattern_bytes += pattern.as_ref().map_or(0, |it| it.regex.memory_usage());
+            builder.map.push(line, old.row(id), pattern);
+        }
+        builder
+    }
+
     /// Lifts the limit on reported faults, for an input that is known to be small.
     pub(crate) fn listing_all_faults(mut self) -> Self {
         self.problems.limit = usize::MAX;

@@ -1,7 +1,7 @@
 //! The redirect map: rows that say where old URLs have moved.
 //!
 //! `row` and `options` read one row, `build` collects the rows into the compact `table`, and
-//! `cells` lists them again. `pattern` holds the regular expressions, and `index` narrows them
+//! `cells` and `positions` list them again. `pattern` holds the regular expressions, and `index` narrows them
 //! down. `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row
 //! to row and through the policy. `check` does so in advance to find loops, and `missing` does so
 //! after the origin has answered 404 or 410.
@@ -20,6 +20,8 @@ mod lint;
 mod missing;
 mod options;
 mod pattern;
+#[cfg(feature = "cli")]
+mod positions;
 mod row;
 mod search;
 mod spelling;

@@ -12,14 +12,14 @@ const MAX_SIZE: usize = 1 << 20;
 /// Keeps the sample of a pattern such as `a{9999}` short.
 const MAX_SAMPLE: usize = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pattern {
     pub(super) regex: Regex,
     /// A path that it matches.
     pub(super) sample: String,
     /// Whether it matches only whole paths of a limited length, as `^/(index\.php)?$` does.
     pub(super) is_bounded: bool,
-    /// What every match contains. The index takes it.
+    /// What every match contains, for the index.
     pub(super) required: Vec<AnyOf>,
     text: String,
     /// The same pattern with its case respected, compiled when two rows first compete.

@@ -192,6 +192,13 @@ impl Map {
         RowRef { file: Arc::clone(&self.files[usize::from(file)]), line }
     }
 
+    #[cfg(feature = "cli")]
+    pub(super) fn rows_of(&self, file: &str) -> std::ops::Range<u32> {
+        let Some(file) = self.files.iter().rposition(|it| **it == *file) else { return 0..0 };
+        let start = |file| self.rows.partition_point(|row| usize::from(row.file) < file) as u32;
+        start(file)..start(file + 1)
+    }
+
     pub(super) fn pattern(&self, id: u32) -> Option<&Pattern> {
         let at = self.patterns.binary_search_by_key(&id, |it| it.0).ok()?;
         Some(&self.patterns[at].1)
@@ -230,8 +237,7 @@ impl Map {
         }
         (self.index, self.has_hosts, self.prefix_depth) = (index, has_hosts, prefix_depth);
         let required =
-            self.patterns.iter_mut().map(|(id, it)| (*id, std::mem::take(&mut it.required)));
-        let required: Vec<_> = required.collect();
+            Vec::from_iter(self.patterns.iter().map(|(id, it)| (*id, it.required.clone())));
         self.pattern_index = (!required.is_empty()).then(|| PatternIndex::new(&required));
     }
 

@@ -1,8 +1,11 @@
 //! Which rows to read. SQL selects by the plain fields; text and ignoring are decided per row.
 
+use std::collections::HashSet;
+
 use percent_encoding::percent_decode_str;
 use rusqlite::ToSql;
 
+use super::order::Order;
 use crate::config::Ignores;
 use crate::engine::finding::{RuleId, Severity};
 use crate::engine::url::key;
@@ -35,6 +38,11 @@ pub(crate) struct Filter {
     pub(crate) ignores: Ignores,
     /// Read the ignored findings in place of the others.
     pub(crate) ignored: bool,
+    /// Only these URLs of the not-found list.
+    pub(crate) urls: Option<HashSet<String>>,
+    /// For redirects and URLs that are not found: their order, and how many to pass over.
+    pub(crate) order: Option<Order>,
+    pub(crate) skip: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,30 +85,56 @@ impl Filter {
         }
     }
 
+    /// Selects from `findings`, joined with `pages` and `incidents`.
+    pub(super) fn of_findings(&self) -> Clause {
+        let mut clause =
+            self.by_site_and_time("pages.site", "findings.first_seen", "findings.last_seen");
+        self.by_cause("findings", &mut clause);
+        clause.and_page(self.page.as_deref());
+        clause
+    }
+
     pub(super) fn searcher(&self) -> Search {
-        Search(self.search.as_deref().map(|text| (searchable(text), text.to_lowercase())))
+        Search::new(self.search.as_deref())
     }
 }
 
 /// The text to look for: as [`searchable`] spells it, and as typed.
-pub(super) struct Search(Option<(String, String)>);
+pub(crate) struct Search(Option<(String, String)>);
 
 impl Search {
+    /// Without text, it finds everything.
+    pub(crate) fn new(text: Option<&str>) -> Self {
+        Self(text.map(|text| (searchable(text), text.to_lowercase())))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
-    pub(super) fn finds<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> bool {
+    pub(crate) fn finds<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> bool {
         let Some((folded, typed)) = &self.0 else { return true };
-        (texts.into_iter())
-            .any(|text| text.to_lowercase().contains(typed) || searchable(text).contains(folded))
+        // As typed, part of an escape or of Punycode is found, which `searchable` would have decoded.
+        let is_found_as_typed = |text: &str| !is_plain(text) && text.to_lowercase().contains(typed);
+        texts.into_iter().any(|text| searchable(text).contains(folded) || is_found_as_typed(text))
     }
 }
 
 /// Text as a person would type it: unescaped, in lower case, with spaces between a slug's words.
 fn searchable(text: &str) -> String {
+    if is_plain(text) {
+        let fold = |byte: u8| {
+            if matches!(byte, b'-' | b'_' | b'+') { b' ' } else { byte.to_ascii_lowercase() }
+        };
+        return String::from_utf8(text.bytes().map(fold).collect()).unwrap_or_default();
+    }
     let text = if text.contains("xn--") { readable_text(text) } else { text.into() };
     percent_decode_str(&text).decode_utf8_lossy().to_lowercase().replace(['-', '_', '+'], " ")
+}
+
+/// Whether text has nothing to decode, as most of the million rows of a large map have not.
+fn is_plain(text: &str) -> bool {
+    text.is_ascii() && !text.contains('%') && !text.contains("xn--")
 }
 
 /// A `WHERE` clause and the values of its placeholders.

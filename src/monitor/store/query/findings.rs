@@ -46,10 +46,6 @@ pub(crate) struct FindingRow {
 pub(crate) struct Position(pub(crate) std::cmp::Reverse<Severity>, pub(crate) i64);
 
 impl FindingRow {
-    pub(crate) fn position(&self) -> Position {
-        Position(std::cmp::Reverse(self.severity), self.id)
-    }
-
     fn is_found_by(&self, search: &Search) -> bool {
         search.is_empty() || {
             let blame = self.blame.as_ref().map(Blame::to_string);
@@ -96,10 +92,7 @@ impl Reader {
         filter: &Filter,
         mut visit: impl FnMut(FindingRow) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let mut clause =
-            filter.by_site_and_time("pages.site", "findings.first_seen", "findings.last_seen");
-        filter.by_cause("findings", &mut clause);
-        clause.and_page(filter.page.as_deref());
+        let clause = filter.of_findings();
         let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit";
         let sql = format!("{ROWS} {} {order}", clause.sql);
         let mut statement = self.connection().prepare_cached(&sql).map_err(StoreError::from)?;
@@ -125,8 +118,9 @@ impl Reader {
 
     /// The positions of all the findings, in order.
     pub(crate) fn positions(&self, filter: &Filter) -> Result<Vec<Position>> {
-        let mut positions = Vec::new();
-        self.scan(filter, |row| positions.push(row.position()))?;
+        let spans = self.spans(filter)?.into_iter();
+        let mut positions =
+            Vec::from_iter(spans.map(|it| Position(std::cmp::Reverse(it.severity), it.finding)));
         positions.sort_unstable();
         Ok(positions)
     }

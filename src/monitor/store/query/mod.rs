@@ -5,13 +5,17 @@ mod findings;
 mod incidents;
 mod known;
 mod not_found;
+mod order;
 mod reader;
 mod redirects;
+mod spans;
 mod suggest;
+mod usage;
 
-pub(crate) use filter::{Filter, State};
+pub(crate) use filter::{Filter, Search, State};
 pub(crate) use findings::{FindingRow, Position};
 pub(crate) use incidents::Incident;
 pub(crate) use not_found::NotFound;
+pub(crate) use order::Order;
 pub(crate) use reader::{Reader, Referrer};
 pub(crate) use redirects::{RedirectRow, RedirectTotal};

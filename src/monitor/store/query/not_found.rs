@@ -1,12 +1,13 @@
 //! Reads the URLs that the origin answers with 404 or 410.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::filter::Filter;
 use super::reader::{Reader, Referrer, Result, count, masked, may_be_low};
 use super::suggest::Suggestions;
+use crate::engine::url::{key, path_of};
 use crate::monitor::store::database::Json;
-use crate::monitor::store::importance::{IS_LINKED, IS_SEARCHED, WAS_PAGE};
+use crate::monitor::store::importance::{IS_SEARCHED, WAS_PAGE};
 use crate::monitor::store::settings::Settings;
 use crate::monitor::store::timestamp::Timestamp;
 
@@ -27,17 +28,22 @@ pub(crate) struct NotFound {
     pub(crate) at_least: bool,
     #[serde(skip)]
     importance: u8,
+    #[serde(skip)]
+    is_linked: bool,
+    #[serde(skip)]
+    is_listed: bool,
 }
 
 impl NotFound {
     /// Why it matters, in words. Empty for what may be a scanner's guess.
     pub(crate) fn reasons(&self) -> Vec<&'static str> {
         let all = [
-            (WAS_PAGE, "was a page"),
-            (IS_LINKED, "the site links to it"),
-            (IS_SEARCHED, "search engines ask for it"),
+            (self.importance & WAS_PAGE != 0, "was a page"),
+            (self.is_linked, "the site links to it"),
+            (self.is_listed, "a sitemap lists it"),
+            (self.importance & IS_SEARCHED != 0, "search engines ask for it"),
         ];
-        all.into_iter().filter(|(bit, _)| self.importance & bit != 0).map(|it| it.1).collect()
+        all.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
     }
 }
 
@@ -51,7 +57,7 @@ impl Reader {
         limit: usize,
     ) -> Result<(Vec<NotFound>, usize)> {
         let select = &format!(
-            "SELECT id, url, status, count, first_seen, last_seen, agents, site, importance, {}
+            "SELECT id, url, status, count, first_seen, last_seen, agents, site, importance, {}, key
              FROM not_found",
             may_be_low("not_found")
         );
@@ -61,32 +67,48 @@ impl Reader {
             filter.agent,
         );
         let (search, mut total) = (filter.searcher(), 0);
-        let mut rows =
-            self.collect(select, clause, "ORDER BY importance DESC, count DESC, url", |row| {
-                let (url, site): (_, String) = (masked(row, 1)?, row.get(7)?);
-                if !search.finds([url.as_str()]) || settings.is_answered(&site, &url) {
-                    return Ok(None);
-                }
-                total += 1;
-                if total > limit {
-                    return Ok(None);
-                }
-                Ok(Some(NotFound {
-                    url,
-                    status: row.get(2)?,
-                    count: count(row, 3)?,
-                    first_seen: row.get(4)?,
-                    last_seen: row.get(5)?,
-                    agents: row.get::<_, Json<_>>(6)?.0,
-                    referrers: self.referrers("not_found_referrers", row.get(0)?, row.get(9)?)?,
-                    suggestion: None,
-                    site,
-                    at_least: row.get(9)?,
-                    importance: row.get(8)?,
-                }))
-            })?;
+        let order = filter.order.map(|it| it.sql("not_found", "not_found_referrers"));
+        let order = order.as_deref().unwrap_or("ORDER BY importance DESC, count DESC, url");
+        let mut rows = self.collect(select, clause, order, |row| {
+            let (url, site): (_, String) = (masked(row, 1)?, row.get(7)?);
+            if !search.finds([url.as_str()])
+                || filter.urls.as_ref().is_some_and(|urls| !urls.contains(&url))
+                || filter.ignores.of_not_found(&url).is_some() != filter.ignored
+                || settings.covers_missing(&site, &url)
+            {
+                return Ok(None);
+            }
+            total += 1;
+            if total <= filter.skip || total - filter.skip > limit {
+                return Ok(None);
+            }
+            let referrers = self.referrers("not_found_referrers", row.get(0)?, row.get(9)?)?;
+            let is_listed = "SELECT 1 FROM listings WHERE target = ?";
+            Ok(Some(NotFound {
+                is_linked: self.is_linked(&url, &referrers)?,
+                is_listed: self
+                    .connection()
+                    .prepare_cached(is_listed)?
+                    .exists([row.get::<_, String>(10)?])?,
+                url,
+                status: row.get(2)?,
+                count: count(row, 3)?,
+                first_seen: row.get(4)?,
+                last_seen: row.get(5)?,
+                agents: row.get::<_, Json<_>>(6)?.0,
+                referrers,
+                suggestion: None,
+                site,
+                at_least: row.get(9)?,
+                importance: row.get(8)?,
+            }))
+        })?;
         if !rows.is_empty() {
-            let known = Suggestions::among(self.known_pages()?);
+            // Indexing a site's pages takes time, so only the sites of these rows are indexed.
+            let sites = HashSet::<_>::from_iter(rows.iter().map(|row| row.site.clone()));
+            let mut known = self.known_pages()?;
+            known.retain(|page| sites.contains(&page.site));
+            let known = Suggestions::among(known);
             for row in &mut rows {
                 let suggestion = known.suggest(&row.site, &row.url, "");
                 let is_served = |url: &&str| !settings.is_answered(&row.site, url);
@@ -94,5 +116,22 @@ impl Reader {
             }
         }
         Ok((rows, total))
+    }
+
+    /// Whether a visitor came to `url` by a link on the site.
+    fn is_linked(&self, url: &str, referrers: &[Referrer]) -> rusqlite::Result<bool> {
+        // Browsers ask for these icons unprompted, and name the page that is open as the referrer.
+        if ["/favicon.ico", "/apple-touch-icon"].iter().any(|it| path_of(url).starts_with(it)) {
+            return Ok(false);
+        }
+        // A page that is missing itself has no links, so that referrer is made up.
+        let mut is_missing =
+            self.connection().prepare_cached("SELECT 1 FROM not_found WHERE key = ?")?;
+        for referrer in referrers.iter().filter(|it| it.internal) {
+            if !is_missing.exists([key(&referrer.url)])? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -5,15 +5,13 @@ use std::path::Path;
 use rusqlite::{Connection, params_from_iter};
 
 use super::filter::{Clause, Filter};
+use crate::config::Config;
 use crate::engine::privacy::mask;
 use crate::monitor::store::error::StoreError;
 use crate::monitor::store::timestamp::Timestamp;
 use crate::monitor::store::{database, merge};
 
 pub(super) type Result<T> = std::result::Result<T, StoreError>;
-
-/// How many of a URL's referrers are shown. More are counted, so that newcomers can rise.
-const REFERRERS: i64 = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Referrer {
@@ -41,6 +39,12 @@ impl Reader {
             Err(StoreError::Missing) => Self::empty(),
             opened => opened,
         }
+    }
+
+    /// For what can be shown without a database: if there is none to read, this is empty.
+    pub(crate) fn if_any(config: &Config) -> Result<Self> {
+        let opened = config.findings.database.as_deref().and_then(|path| Self::open(path).ok());
+        opened.map_or_else(Self::empty, Ok)
     }
 
     /// A store with nothing in it, to [`absorb`](Self::absorb) others into.
@@ -86,14 +90,14 @@ impl Reader {
     ) -> rusqlite::Result<Vec<Referrer>> {
         let sql = format!(
             "SELECT url, internal, count, last_seen, at_least FROM {table} WHERE parent = ?
-             ORDER BY internal DESC, count DESC, url LIMIT ?"
+             ORDER BY internal DESC, count DESC, url"
         );
         let read = |row: &rusqlite::Row| {
             let (url, count) = (masked(row, 0)?, count(row, 2)?);
             let at_least = at_least || row.get(4)?;
             Ok(Referrer { url, internal: row.get(1)?, count, last_seen: row.get(3)?, at_least })
         };
-        self.0.prepare_cached(&sql)?.query_map([parent, REFERRERS], read)?.collect()
+        self.0.prepare_cached(&sql)?.query_map([parent], read)?.collect()
     }
 
     /// Runs a query, and collects what `read` returns for each row. A row that gives `None` is

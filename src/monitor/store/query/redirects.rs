@@ -59,7 +59,10 @@ impl Reader {
         let mut clause = filter.by_site_and_time("site", "first_seen", "last_seen");
         clause.and_given("dry_run = ?", Some(dry_run));
         let (search, mut room, mut totals) = (filter.searcher(), limit, BTreeMap::new());
-        let rows = self.collect(&select, clause, "ORDER BY count DESC, url", |row| {
+        let order = filter.order.map(|it| it.sql("redirects", "referrers"));
+        let (order, mut passed) =
+            (order.as_deref().unwrap_or("ORDER BY count DESC, url"), 0..filter.skip);
+        let rows = self.collect(&select, clause, order, |row| {
             let mut it = RedirectRow {
                 from: masked(row, 1)?,
                 to: masked_if_any(row, 2)?,
@@ -82,7 +85,9 @@ impl Reader {
             let (requests, urls): &mut (u64, u64) =
                 totals.entry((it.reason.clone(), it.status)).or_default();
             (*requests, *urls) = (requests.saturating_add(it.count), *urls + 1);
-            let Some(left) = room.checked_sub(1) else { return Ok(None) };
+            let Some(left) = room.checked_sub(1).filter(|_| passed.next().is_none()) else {
+                return Ok(None);
+            };
             (room, it.referrers) = (left, self.referrers("referrers", row.get(0)?, it.at_least)?);
             Ok(Some(it))
         })?;

@@ -37,7 +37,7 @@ fn redirects_keep_their_counts_and_prefer_the_sites_own_referrers() {
         (0..300).for_each(|n| recorder.redirect(policy, redirect(&url(&format!("/{n}")), None)));
     });
     let rows = store.redirects();
-    assert_eq!((rows.len(), rows[0].count, rows[0].referrers.len()), (100, 61, 10));
+    assert_eq!((rows.len(), rows[0].count, rows[0].referrers.len()), (100, 61, 31));
     let [first, second, ..] = &rows[0].referrers[..] else { panic!() };
     assert_eq!((&*first.url, first.internal, second.internal), (own, true, false));
     assert!(first.last_seen > second.last_seen);

@@ -4,8 +4,8 @@ use askama::Template;
 use http::Method;
 use tokio::runtime::Handle;
 
-use super::frame::{Frame, ICON, SECTIONS};
-use crate::engine::policy::{Action, Decision, Policy, Target, Trace, typed_url};
+use super::frame::{Frame, ICON};
+use crate::engine::policy::{Action, Decision, Target, Trace, typed_url};
 use crate::monitor::report::text;
 use crate::proxy::Sites;
 use crate::proxy::headers::own_request;
@@ -26,9 +26,10 @@ struct Explanation {
 }
 
 impl<'a> Explain<'a> {
-    pub(super) fn new(frame: &'a Frame<'a>, proxy: &Sites) -> Self {
+    pub(super) fn new(frame: &'a Frame<'a>) -> Self {
         let method = frame.params.get("method").parse().unwrap_or(Method::GET);
-        Self { frame, answer: Explanation::of(proxy, &method, frame.params.get("url").trim()) }
+        let (home, typed) = (frame.home().origin(), frame.params.get("url").trim());
+        Self { frame, answer: Explanation::of(frame.proxy, home, &method, typed) }
     }
 
     fn methods() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -36,14 +37,15 @@ impl<'a> Explain<'a> {
     }
 
     fn example(&self) -> String {
-        let host = self.frame.policies.first().map_or("example.com", Policy::authority);
+        let host = self.frame.home().authority();
         format!("http://{host}/about?utm_source=news")
     }
 }
 
 impl Explanation {
-    fn of(proxy: &Sites, method: &Method, typed: &str) -> Option<Self> {
-        let home = proxy.config.sites.first().filter(|_| !typed.is_empty())?.policy.origin();
+    /// A path alone is on the site `home`.
+    fn of(proxy: &Sites, home: &str, method: &Method, typed: &str) -> Option<Self> {
+        let typed = Some(typed).filter(|it| !it.is_empty())?;
         let url = match typed_url(typed, home, proxy.config.limits.url_bytes, false) {
             Ok(url) => url,
             Err(refused) => {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use askama::Template;
 
-use super::frame::{Frame, ICON, SECTIONS};
+use super::frame::{Frame, ICON};
 use super::params::Params;
 use crate::engine::finding::{RuleId, Severity};
 use crate::monitor::report::text;

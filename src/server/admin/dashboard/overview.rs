@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 
 use askama::Template;
+use url::form_urlencoded;
 
-use super::frame::{Frame, ICON, SECTIONS};
-use super::ignoring;
+use super::dismissals;
+use super::frame::{Frame, ICON};
+use super::pager::ROWS;
+use super::sites::SiteLine;
 use crate::engine::finding::Severity;
 use crate::monitor::report::chart::Chart;
-use crate::monitor::report::{Group, text};
+use crate::monitor::report::{Group, Links, text};
 use crate::monitor::store::{Filter, Incident, Reader, State, StoreError};
 
 /// For each rule, and for each incident.
@@ -24,6 +27,8 @@ pub(super) struct Overview<'a> {
     pages_checked: u64,
     /// Every open incident, whatever the lists are filtered by.
     open: Vec<Incident>,
+    /// Empty unless several sites are shown together.
+    site_lines: Vec<SiteLine<'a>>,
     groups: Vec<Group>,
     lately_resolved: Vec<Group>,
     chart: Option<Chart>,
@@ -39,16 +44,25 @@ impl<'a> Overview<'a> {
             Ok::<_, StoreError>(incidents)
         };
         let open = latest_first(&whole)?;
-        let (groups, lately_resolved) = if frame.state().is_empty() && !frame.filter.narrows() {
+        let (mut site_lines, mut lately_resolved) = (Vec::new(), Vec::new());
+        let groups = if frame.state().is_empty() && !frame.filter.narrows() {
             let ended = latest_first(&Filter { state: State::Resolved, ..whole.clone() })?;
-            let lately = Group::all(ended.iter().take(LATELY_RESOLVED), LATELY_RESOLVED);
-            (Group::all(&open, INCIDENTS_LISTED), lately)
+            lately_resolved = Group::all(ended.iter().take(LATELY_RESOLVED), LATELY_RESOLVED);
+            if frame.site().is_empty() && frame.config.sites.len() > 1 {
+                site_lines = SiteLine::all(frame, reader, &open)?;
+            }
+            Group::all(&open, INCIDENTS_LISTED)
+        } else if let Some(level) = Severity::from_name(frame.params.get("level")) {
+            // The rest of one group, which its last line links to.
+            let all = latest_first(&frame.filter)?;
+            let rest = all.iter().filter(|it| it.severity == level).skip(frame.params.start());
+            Group::all(rest, ROWS)
         } else {
-            (Group::all(&latest_first(&frame.filter)?, INCIDENTS_LISTED), Vec::new())
+            Group::all(&latest_first(&frame.filter)?, INCIDENTS_LISTED)
         };
         let (pages_checked, chart) =
             (reader.pages_checked(&whole)?, Chart::read(reader, &whole, frame.view)?);
-        Ok(Self { frame, pages_checked, open, groups, lately_resolved, chart })
+        Ok(Self { frame, pages_checked, open, site_lines, groups, lately_resolved, chart })
     }
 
     fn headline(&self) -> String {
@@ -70,9 +84,18 @@ impl<'a> Overview<'a> {
         text::number(self.open.iter().map(|it| it.repaired).sum())
     }
 
-    /// An incident on one page is ignored there alone.
-    fn ignore_lines(&self, incident: &Incident) -> String {
-        let page = incident.examples.first().filter(|_| incident.pages == 1);
-        ignoring::lines(&incident.rule, incident.culprit.as_deref(), page.map(String::as_str))
+    /// What the links of a group keep, so that they open the rows that it counts.
+    fn links(&self) -> Links {
+        let kept = ["site", "q", "culprit"].map(|name| (name, self.frame.params.get(name)));
+        let kept = kept.into_iter().filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish();
+        Links { site: self.frame.site().to_owned(), query, skipped: self.frame.params.start() }
+    }
+
+    fn can_restore(&self, incident: &Incident) -> bool {
+        let is_own = |page: &String| {
+            self.frame.can_restore(page, &incident.rule, incident.culprit.as_deref())
+        };
+        incident.resolved_at.is_none() && incident.examples.iter().any(is_own)
     }
 }

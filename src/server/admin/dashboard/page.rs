@@ -2,10 +2,10 @@
 
 use askama::Template;
 
-use super::frame::{Frame, ICON, SECTIONS};
-use super::ignoring;
+use super::dismissals;
+use super::frame::{Frame, ICON};
+use super::params::link;
 use crate::engine::finding::Excerpt;
-use crate::engine::policy::Policy;
 use crate::engine::privacy::{is_masked, mask};
 use crate::monitor::report::{remedy, text};
 use crate::monitor::store::{Filter, FindingRow, Reader, State, StoreError, Timestamp};
@@ -31,9 +31,7 @@ pub(super) struct Page<'a> {
 impl<'a> Page<'a> {
     pub(super) fn read(frame: &'a Frame<'a>, reader: &Reader) -> Result<Self, StoreError> {
         let asked = frame.params.get("url").trim();
-        // A path alone is on the chosen site, or else on the first.
-        let first = frame.policies.first().map_or("", Policy::origin);
-        let site = Some(frame.site()).filter(|it| !it.is_empty()).unwrap_or(first);
+        let site = Some(frame.site()).filter(|it| !it.is_empty()).unwrap_or(frame.home().origin());
         let url =
             mask(&[if asked.starts_with('/') { site } else { "" }, asked].concat()).into_owned();
         let whole = Filter { ignores: frame.settings.ignores.clone(), ..Filter::default() };
@@ -68,7 +66,23 @@ impl<'a> Page<'a> {
         remedy(&row.rule, row.culprit.as_deref(), row.repaired)
     }
 
-    fn ignore_lines(row: &FindingRow) -> String {
-        ignoring::lines(&row.rule, row.culprit.as_deref(), Some(&row.page))
+    /// The link to the findings of the same incident that are in the same state.
+    fn others(&self, row: &FindingRow) -> Option<String> {
+        let state = match (&row.reason, row.resolved_at) {
+            (Some(_), Some(_)) => return None,
+            (Some(_), None) => "ignored",
+            (None, Some(_)) => "any",
+            (None, None) => "",
+        };
+        let incident = row.incident?.to_string();
+        Some(link(
+            "findings",
+            [("site", self.frame.site()), ("incident", &incident), ("state", state)],
+        ))
+    }
+
+    fn can_restore(&self, row: &FindingRow) -> bool {
+        row.resolved_at.is_none()
+            && self.frame.can_restore(&row.page, &row.rule, row.culprit.as_deref())
     }
 }

@@ -5,14 +5,16 @@ use url::form_urlencoded;
 use crate::config::RuleName;
 use crate::engine::finding::Severity;
 use crate::monitor::report::choose_sites;
-use crate::monitor::store::{Filter, Settings, State, agent_named};
+use crate::monitor::store::{Filter, Order, Settings, State, agent_named};
 
 const MAX_SEARCH_BYTES: usize = 2048;
-/// These say where in a list one is, or what just happened. A link to a changed list drops them.
-const PASSING: [&str; 6] = ["from", "after", "before", "checked", "skipped", "failed"];
+/// These say where in a list one is, what just happened, or what a form holds. A link to a changed list drops them.
+const PASSING: &str = "from after before start checked skipped failed done \
+    token back do confirmed row to status when query match";
 
 /// A query or a form. An empty value is the same as none.
-pub(super) struct Params(Vec<(String, String)>);
+#[derive(Clone, Default)]
+pub(super) struct Params(pub(super) Vec<(String, String)>);
 
 impl Params {
     pub(super) fn parse(query: &[u8]) -> Self {
@@ -21,6 +23,26 @@ impl Params {
 
     pub(super) fn get(&self, name: &str) -> &str {
         self.0.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
+    }
+
+    pub(super) fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Whether the parameter is there, even if it is empty.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(key, _)| key == name)
+    }
+
+    /// The position of a list's first row that is shown.
+    pub(super) fn start(&self) -> usize {
+        self.get("start").parse().unwrap_or(0)
+    }
+
+    /// The screen to return to after an action, if it is one of the dashboard's.
+    pub(super) fn back(&self) -> Option<&str> {
+        let is_plain = |it: &str| it.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        Some(self.get("back")).filter(|it| it.starts_with("./") && is_plain(it))
     }
 
     fn given(&self, name: &str) -> Option<&str> {
@@ -60,6 +82,7 @@ impl Params {
             agent: self.given("agent").map(agent_named).transpose()?,
             ignores: settings.ignores.clone(),
             ignored,
+            order: Order::named(self.get("sort")),
             ..Filter::default()
         })
     }
@@ -69,26 +92,27 @@ impl Params {
         link(path, [("site", self.get("site"))])
     }
 
-    /// The link to the findings of one rule, and of one culprit if given.
-    pub(super) fn findings_of(&self, rule: &str, culprit: Option<&str>) -> String {
-        let culprit = culprit.unwrap_or_default();
-        link("findings", [("site", self.get("site")), ("rule", rule), ("culprit", culprit)])
-    }
-
     /// The parameters that choose a list, apart from `name`.
     pub(super) fn apart_from(&self, name: &str) -> Vec<(&str, &str)> {
         let all = self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        all.filter(|(key, value)| *key != name && !PASSING.contains(key) && !value.is_empty())
-            .collect()
+        all.filter(|(key, value)| {
+            *key != name && !PASSING.split(' ').any(|it| it == *key) && !value.is_empty()
+        })
+        .collect()
     }
 
     /// The link to `path` with these parameters, and one set to `value`.
     pub(super) fn with(&self, path: &str, name: &str, value: &str) -> String {
         link(path, self.apart_from(name).into_iter().chain([(name, value)]))
     }
+
+    /// The link to `path` with these parameters, and some of those that a link drops.
+    pub(super) fn with_all(&self, path: &str, passing: &[(&str, &str)]) -> String {
+        link(path, self.apart_from("").into_iter().chain(passing.iter().copied()))
+    }
 }
 
-fn link<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+pub(super) fn link<'a>(path: &str, params: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let given = params.into_iter().filter(|(_, value)| !value.is_empty());
     match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish().as_str() {
         "" => format!("./{path}"),

@@ -1,0 +1,62 @@
+//! One line for each site, for someone who looks after several.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::frame::Frame;
+use crate::engine::finding::{RuleId, Severity};
+use crate::monitor::store::{Filter, Incident, Reader, StoreError, Timestamp};
+
+pub(super) const LOST: &str = "PAGE-LOST";
+
+#[derive(Default)]
+pub(super) struct SiteLine<'a> {
+    pub(super) origin: &'a str,
+    pub(super) is_dry_run: bool,
+    pub(super) incidents: u64,
+    worst: Option<Severity>,
+    pub(super) lost_pages: u64,
+    pub(super) last_seen: Option<Timestamp>,
+}
+
+impl<'a> SiteLine<'a> {
+    /// The sites that need attention come first. `open` are the open incidents of all sites.
+    pub(super) fn all(
+        frame: &Frame<'a>,
+        reader: &Reader,
+        open: &[Incident],
+    ) -> Result<Vec<Self>, StoreError> {
+        let mut lines = HashMap::new();
+        let last_seen = reader.last_seen_by_site()?;
+        for site in &frame.config.sites {
+            let (origin, is_dry_run) = (site.policy.origin(), site.policy.is_dry_run());
+            let last_seen = last_seen.get(origin).copied();
+            lines.insert(origin, Self { origin, is_dry_run, last_seen, ..Self::default() });
+        }
+        for incident in open {
+            if let Some(line) = lines.get_mut(&*incident.site) {
+                line.incidents += 1;
+                line.worst = line.worst.max(Some(incident.severity));
+            }
+        }
+        if let Some(rule) = RuleId::from_name(LOST) {
+            let ignores = frame.filter.ignores.clone();
+            reader.scan(&Filter { rules: vec![rule], ignores, ..Filter::default() }, |row| {
+                lines.get_mut(&*row.site).into_iter().for_each(|line| line.lost_pages += 1);
+            })?;
+        }
+        let mut lines = Vec::from_iter(lines.into_values());
+        lines.sort_by_key(|it| (Reverse((it.worst, it.lost_pages, it.incidents)), it.origin));
+        Ok(lines)
+    }
+
+    /// The class that colours the site's state, and the state in words.
+    pub(super) fn state(&self) -> (&'static str, &'static str) {
+        match (self.worst, self.last_seen) {
+            (Some(Severity::High), _) => ("high", "broken"),
+            (Some(Severity::Medium), _) => ("medium", "needs attention"),
+            (_, None) => ("info", "not seen yet"),
+            _ => ("good", "sound"),
+        }
+    }
+}
