@@ -90,6 +90,7 @@ rules! {
     ORIGIN_REDIRECT_LOOP "ORIGIN-REDIRECT-LOOP" High,
     SITE_NOINDEX "SITE-NOINDEX" High,
     SITEMAP_INVALID "SITEMAP-INVALID" High,
+    MAP_TARGET_BROKEN "MAP-TARGET-BROKEN" High,
     CANONICAL_REDIRECTS "CANONICAL-REDIRECTS" Medium,
     CANONICAL_CHAIN "CANONICAL-CHAIN" Medium,
     CANONICAL_OTHER_HOST "CANONICAL-OTHER-HOST" Medium,
@@ -100,6 +101,11 @@ rules! {
     SITEMAP_REDIRECTS "SITEMAP-REDIRECTS" Medium,
     SITEMAP_NOT_CANONICAL "SITEMAP-NOT-CANONICAL" Medium,
     NOINDEX_APPEARED "NOINDEX-APPEARED" Medium,
+    PAGE_LOST "PAGE-LOST" Medium,
+    PAGE_ERROR "PAGE-ERROR" Medium,
+    CANONICAL_CHANGED "CANONICAL-CHANGED" Medium,
+    ROBOTS_BLOCKED "ROBOTS-BLOCKED" Medium,
+    MAP_HIDES_PAGE "MAP-HIDES-PAGE" Medium,
     HREFLANG_TARGET "HREFLANG-TARGET" Medium,
     HREFLANG_NO_RETURN "HREFLANG-NO-RETURN" Medium,
     DUPLICATE_CONTENT "DUPLICATE-CONTENT" Medium,
@@ -298,6 +304,8 @@ pub struct PageReport {
     pub(crate) listed: Vec<Reference>,
     /// Whether the sitemap has more URLs than `listed` had room for.
     pub(crate) lists_more: bool,
+    /// The `Allow` and `Disallow` lines that a robots.txt has for Googlebot.
+    pub(crate) robots_rules: Option<String>,
     /// An exact hash of what the page shows, for finding duplicates. Only a crawl takes it, and
     /// only from a page with enough text.
     pub(crate) fingerprint: Option<u64>,

@@ -96,7 +96,8 @@ async fn ask(
         }
         let (status, location) = (head.status.as_u16(), head.headers.get(LOCATION));
         let location = location.and_then(|it| it.to_str().ok());
-        recorder.answer(policy, Answer { url, status, location, visitor: None });
+        let has_retry_after = head.headers.contains_key(http::header::RETRY_AFTER);
+        recorder.answer(policy, Answer { url, status, location, has_retry_after, visitor: None });
         // The page is checked as it is read.
         let mut body = Limited::new(body, MAX_BODY_BYTES);
         while body.frame().await.transpose().map_err(|cause| cause.to_string())?.is_some() {}

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Instant;
 
-use http::header::{HOST, LOCATION, REFERER, USER_AGENT};
+use http::header::{HOST, LOCATION, REFERER, RETRY_AFTER, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version};
 
 use super::connection::Peer;
@@ -29,6 +29,8 @@ pub(super) struct RequestInfo {
     /// `None` while the access log is off.
     pub(super) log: Option<LogFormat>,
     error: Option<String>,
+    /// Whether `error` is the origin's fault, and not the client's or canonry's own.
+    has_origin_failed: bool,
     pub(super) version: Version,
     pub(super) host: Option<HeaderValue>,
     pub(super) https: bool,
@@ -50,6 +52,7 @@ impl RequestInfo {
             user_agent: field(USER_AGENT),
             log,
             error: None,
+            has_origin_failed: false,
             version: request.version(),
             host: log.and_then(|_| field(HOST)),
             https: peer.https == Some(true),
@@ -72,6 +75,7 @@ impl RequestInfo {
     pub(super) fn failed(&mut self, error: &(dyn Error + 'static), outputs: &Outputs) {
         let fault =
             error.downcast_ref::<ClientError>().map_or(Some("response"), ClientError::origin_fault);
+        self.has_origin_failed = fault.is_some();
         if let Some(kind) = fault {
             outputs.metrics.origin_error(kind);
             tracing::error!(method = %self.method, url = %mask(&self.target().url()), "{error}");
@@ -110,11 +114,12 @@ impl RequestInfo {
             };
             recorder.redirect(policy, sent);
         };
+        let has_retry_after = response.headers().contains_key(RETRY_AFTER);
         let answered = |url: &str, status: u16, location: Option<&str>, is_listed: bool| {
             let (referrer, agent) = (text(self.referrer.as_ref()), text(self.user_agent.as_ref()));
             let visitor = Visitor { referrer: referrer.as_deref(), user_agent: agent.as_deref() };
             let visitor = is_listed.then_some(visitor);
-            recorder.answer(policy, Answer { url, status, location, visitor });
+            recorder.answer(policy, Answer { url, status, location, has_retry_after, visitor });
         };
         if let Some(missed) = missed.as_ref().filter(|_| self.method == Method::GET) {
             let is_listed = self.is_dry_run || stays_missing;
@@ -136,13 +141,12 @@ impl RequestInfo {
             Verdict::Redirect(_) | Verdict::Gone { .. } => self.is_dry_run,
             Verdict::Foreign | Verdict::Reject { .. } => false,
         };
-        // canonry's own 502 says nothing about the page.
-        if is_from_origin
-            && missed.is_none()
-            && self.method == Method::GET
-            && self.error.is_none()
-            && recorder.wants_answer(status, self.uri.path())
-        {
+        if !is_from_origin || missed.is_some() || self.method != Method::GET {
+            return;
+        }
+        if self.has_origin_failed {
+            recorder.no_answer(policy, &self.target().url(), status);
+        } else if self.error.is_none() && recorder.wants_answer(status, self.uri.path()) {
             let location = text(response.headers().get(LOCATION));
             // A request that the dry run would have redirected is in the list of redirects already.
             let is_counted = matches!(self.verdict, Verdict::Redirect(_) | Verdict::Gone { .. })

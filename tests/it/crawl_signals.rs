@@ -206,3 +206,53 @@ fn the_html_format_is_the_proxy_s_report() {
     }
     assert!(!report.stdout.contains("<script>"));
 }
+
+#[test]
+fn a_hidden_section_that_the_sitemap_lists_is_one_high_entry() {
+    let origin = Origin::new(|request| match request.target() {
+        "/sitemap.xml" => {
+            sitemap("", &(0..36).map(|n| format!("/product/{n}/ /es/ ")).collect::<String>())
+        }
+        "/es/" => translated("/es/", "es=/es/ en=/product/1/"),
+        "/robots.txt" => not_found(),
+        _ => noindex(),
+    });
+    let table =
+        run(configured(&origin, "").path(), "audit -c canonry.toml --sitemap --fail-on high");
+    assert_eq!(
+        (table.code, &*table.stderr),
+        (1, "Checked 37 pages: 1 high.\n"),
+        "{}",
+        table.stdout
+    );
+    for text in
+        ["high[SITEMAP-NOT-CANONICAL]", "36 pages under /product/", "also causes HREFLANG-TARGET"]
+    {
+        assert_eq!(table.stdout.matches(text).count(), 1, "{text}: {}", table.stdout);
+    }
+    assert_eq!(audit(&origin, "", "--sitemap").json()[0]["findings"][0]["severity"], "high");
+}
+
+#[test]
+fn the_rules_about_the_map_and_robots_txt_apply_to_a_crawl() {
+    let origin = Origin::new(|request| match request.target() {
+        "/robots.txt" => reply(200, "", "User-agent: *\nDisallow: /shop/"),
+        "/sitemap.xml" => sitemap("", "/ /shop/hat/ /back/"),
+        "/" => clean("/", &links("/old/ /moved/ /shop/cart/")),
+        "/moved/" => redirect(302, "/nowhere/"),
+        _ => not_found(),
+    });
+    let folder = configured(&origin, "redirect.maps = ['moves.csv']");
+    std::fs::write(folder.path().join("moves.csv"), "/old/,/gone/\n/back/,/\n").unwrap();
+    let table = run(folder.path(), "audit -c canonry.toml --crawl --sitemap").stdout;
+    let mut heads = Vec::from_iter(table.lines().filter_map(|it| Some(it.split_once("]: ")?.0)));
+    heads.sort_unstable();
+    let expected = [
+        "high[MAP-TARGET-BROKEN",
+        "low[LINK-REDIRECTS",
+        "medium[LINK-BROKEN",
+        "medium[MAP-HIDES-PAGE",
+        "medium[ROBOTS-BLOCKED",
+    ];
+    assert_eq!(heads, expected, "{table}");
+}

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -152,9 +153,9 @@ fn a_finding_on_a_deleted_page_ends_and_every_report_says_why() {
     site.visit("/a/", page("", "", ""));
     site.expect(&["/a/ CANONICAL-MISSING"]);
     site.visit("/a/", not_found());
-    site.expect(&[]);
-    for flags in ["--all", "--all --incidents"] {
-        assert_eq!(site.report(flags)[0]["ended"], "answers 404");
+    site.expect(&["/a/ PAGE-LOST"]);
+    for flags in ["--all", "--all --incidents"].map(|it| format!("{it} --rule CANONICAL-MISSING")) {
+        assert_eq!(site.report(&flags)[0]["ended"], "answers 404");
         for format in ["table", "csv", "html"] {
             let shown =
                 run(site.proxy.folder(), &format!("report {flags} --format {format}")).stdout;
@@ -287,4 +288,37 @@ fn a_row_of_the_map_changes_the_findings_about_its_url() {
     site.load_map("/old/,/new/\n/lost/,/new/\n/retired/,,410\n");
     site.visit("/other/", clean("/retired/", ""));
     site.expect(&["/copy/ CANONICAL-REDIRECTS", "/other/ CANONICAL-TARGET-BROKEN"]);
+}
+
+#[test]
+fn a_dead_origin_is_an_error_of_its_known_pages_and_enters_their_history() {
+    let is_dead = Arc::new(AtomicBool::new(false));
+    let origin = Origin::raw({
+        let is_dead = Arc::clone(&is_dead);
+        move |mut socket| {
+            while let Ok(request) = socket.message()
+                && !is_dead.load(Ordering::SeqCst)
+            {
+                socket.write(clean(request.target(), ""))?;
+            }
+            Ok(())
+        }
+    });
+    let site = Site {
+        proxy: Proxy::start(&origin, &format!("{STORED}\n{KEYS}")),
+        answers: Arc::default(),
+    };
+    site.proxy.get("/a/");
+    is_dead.store(true, Ordering::SeqCst);
+    for path in ["/a/", "/unknown/"] {
+        (0..20).for_each(|_| assert_eq!(site.proxy.get(path).status(), 502));
+    }
+    site.expect(&["/a/ PAGE-ERROR"]);
+    let change = site.report("--changes").remove(0);
+    let expected = serde_json::json!({
+        "url": format!("{SITE}/a/"), "at": change["at"], "field": "status", "was": 200, "now": 502, "site": SITE,
+    });
+    assert_eq!(change, expected);
+    assert!(run(site.proxy.folder(), "report --changes").stdout.contains("/a/: status 200 → 502"));
+    assert!(site.proxy.admin("/page?url=/a/", "").text().contains("status 200 → 502"));
 }

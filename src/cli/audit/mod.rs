@@ -82,8 +82,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     if args.targets.len() > 1 && (args.fix || args.url.is_some()) {
         bail!("{} takes one target at a time", if args.fix { "--fix" } else { "--url" });
     }
-    let ignores = config.as_ref().map(|it| it.ignores.clone()).unwrap_or_default();
-    let mut output = Output::new(args.format, Settings { ignores, ..Settings::default() })?;
+    let mut output =
+        Output::new(args.format, config.as_ref().map(Settings::of).unwrap_or_default())?;
     let mut live = Live::new(&args.live, sites);
     if args.targets.is_empty() {
         live.take_configured(&mut output);

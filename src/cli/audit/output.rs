@@ -44,7 +44,8 @@ impl Output {
     pub(super) fn file(&mut self, name: &str, file: &str, page: Audited) -> io::Result<()> {
         let site = Url::parse(name).map(|url| url.origin().ascii_serialization());
         // Files are judged one by one, since a server may answer their URLs in other ways.
-        let findings = page.report.findings.clone();
+        let mut findings = page.report.findings.clone();
+        findings.retain(|it| !self.ignores.covers(&page.report.page, it));
         let alone = PageReport { page: name.to_owned(), findings, ..PageReport::default() };
         if page.is_page || !alone.findings.is_empty() {
             self.observe(&site.unwrap_or_default(), Observation::Page(&alone))?;
@@ -87,7 +88,7 @@ impl Output {
 
 fn summary(results: &Results) -> String {
     let counts = Severity::ALL.into_iter().rev().filter_map(|severity| {
-        let count = results.findings().filter(|it| it.severity == severity).count() as u64;
+        let count = results.entries.iter().filter(|it| it.severity == severity).count() as u64;
         (count > 0).then(|| format!("{} {severity}", number(count)))
     });
     let counts: Vec<_> = counts.collect();

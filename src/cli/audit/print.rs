@@ -83,11 +83,8 @@ pub(super) fn print(
     } else if format == Format::Html {
         write_crawl(&results.reader, &results.filter, &mut out)?;
     } else {
-        for page in &results.pages {
-            let name = page.file.as_ref().unwrap_or(&page.name);
-            for finding in &page.findings {
-                diagnostic::write(&mut out, name, finding, page.place(finding), has_color)?;
-            }
+        for entry in &results.entries {
+            diagnostic::write(&mut out, &results.pages, entry, has_color)?;
         }
     }
     Ok(out.flush()?)

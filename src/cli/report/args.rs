@@ -48,7 +48,7 @@ pub(crate) struct Args {
     /// List the findings that [[ignore]] hides, with their reasons
     #[arg(long)]
     pub(super) ignored: bool,
-    /// List incidents: each site, rule and culprit once, with its dates
+    /// List incidents: each cause once, with its dates
     #[arg(long)]
     pub(super) incidents: bool,
     /// First ask the origin for the pages of the open findings, and store what they show
@@ -60,6 +60,9 @@ pub(crate) struct Args {
     /// List the URLs that the origin answers with 404 or 410
     #[arg(long, conflicts_with_all = ABOUT_FINDINGS, conflicts_with = "redirects")]
     pub(super) not_found: bool,
+    /// List what has changed on known pages: status, canonical, indexable and title
+    #[arg(long, conflicts_with_all = ABOUT_FINDINGS, conflicts_with_all = ["redirects", "not_found", "recheck"])]
+    pub(super) changes: bool,
     /// Only the URLs not found that this crawler asked for, such as googlebot
     #[arg(long, value_name = "NAME", requires = "not_found", value_parser = agent_named)]
     pub(super) agent: Option<&'static str>,

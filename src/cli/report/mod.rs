@@ -23,6 +23,7 @@ const MAX_IN_MEMORY: usize = 4 << 20;
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     ensure!(args.format != Format::Map || args.not_found, "--format map needs --not-found");
+    ensure!(args.format != Format::Html || !args.changes, "--changes prints a table, JSON or CSV");
     let (databases, config) = sources(&args)?;
     ensure!(config.is_some() || !args.ignored, "--ignored needs the policy file; add --config");
     let settings = config.as_ref().map(Settings::of).unwrap_or_default();

@@ -6,7 +6,7 @@ use super::args::{Args, Format};
 use crate::engine::finding::Severity;
 use crate::monitor::report::html::{self, Contents};
 use crate::monitor::report::records::{
-    self, Encoding, INCIDENT_COLUMNS, NOT_FOUND_COLUMNS, REDIRECT_COLUMNS,
+    self, CHANGE_COLUMNS, Encoding, INCIDENT_COLUMNS, NOT_FOUND_COLUMNS, REDIRECT_COLUMNS,
 };
 use crate::monitor::report::{
     Depth, Missing, Redirects, ReportError, Summary, map, table, worst_open,
@@ -49,7 +49,11 @@ pub(super) fn print(
 impl Printer<'_> {
     fn table(&self, out: impl Write) -> Printed {
         let (args, now) = (self.args, Timestamp::now());
-        if args.not_found {
+        if args.changes {
+            let (changes, total) = self.reader.changes(self.filter, args.limit(LONG_LIST))?;
+            table::changes(&changes, total, out)?;
+            Ok(None)
+        } else if args.not_found {
             table::not_found(&self.missing(LONG_LIST)?, now, out)?;
             Ok(None)
         } else if args.redirects {
@@ -64,13 +68,17 @@ impl Printer<'_> {
             let redirects =
                 if self.wants_extras() { self.redirects(SHORT_LIST)? } else { Vec::new() };
             table::write(Some(&summary), &redirects, now, out)?;
-            Ok(summary.worst_open())
+            Ok(summary.worst_open)
         }
     }
 
     fn records(&self, encoding: Encoding, out: impl Write) -> Printed {
         let Self { args, filter, .. } = self;
-        if args.not_found {
+        if args.changes {
+            let (changes, _) = self.reader.changes(filter, args.limit(usize::MAX))?;
+            records::write(&changes, CHANGE_COLUMNS, filter, encoding, out)?;
+            Ok(None)
+        } else if args.not_found {
             records::write(
                 &self.missing(usize::MAX)?.rows,
                 NOT_FOUND_COLUMNS,

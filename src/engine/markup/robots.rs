@@ -77,6 +77,8 @@ struct Rule {
     pattern: WildMatchPattern<'*', '\0'>,
     length: usize,
     allows: bool,
+    /// As in `Disallow: /shop/`.
+    line: String,
 }
 
 impl Robots {
@@ -123,10 +125,26 @@ impl Robots {
 
     /// The same for a path and query.
     pub(crate) fn allows_target(&self, target: &str) -> bool {
+        self.forbidding_line(target).is_none()
+    }
+
+    /// The `Disallow` line that decides for a path and query, unless they are allowed.
+    pub(crate) fn forbidding_line(&self, target: &str) -> Option<&str> {
         // A rule names a literal `*` or `$` by its escape.
         let target = comparable(target).replace('*', "%2A").replace('$', "%24");
         let matching = self.group.rules.iter().filter(|rule| rule.pattern.matches(&target));
-        matching.max_by_key(|rule| (rule.length, rule.allows)).is_none_or(|rule| rule.allows)
+        let decisive = matching.max_by_key(|rule| (rule.length, rule.allows))?;
+        (!decisive.allows).then_some(&decisive.line)
+    }
+
+    /// Only the rules for this agent, one a line.
+    pub(crate) fn to_lines(&self) -> String {
+        self.group.rules.iter().flat_map(|rule| [&rule.line, "\n"]).collect()
+    }
+
+    /// Reads what [`to_lines`](Self::to_lines) gave.
+    pub(crate) fn from_lines(lines: &str) -> Self {
+        Self::parse(&format!("User-agent: *\n{lines}"), "*")
     }
 
     pub(crate) fn delay(&self) -> Duration {
@@ -143,7 +161,9 @@ impl Group {
             let path = comparable(value);
             let pattern = path.strip_suffix('$').map_or_else(|| format!("{path}*"), str::to_owned);
             let pattern = WildMatchPattern::new(&pattern.replace('$', "%24"));
-            self.rules.push(Rule { pattern, length: path.len(), allows: key == Key::Allow });
+            let allows = key == Key::Allow;
+            let line = format!("{}: {value}", if allows { "Allow" } else { "Disallow" });
+            self.rules.push(Rule { pattern, length: path.len(), allows, line });
         }
     }
 }

@@ -5,7 +5,7 @@ use url::Url;
 use super::inspect::{Changes, Editing, Inspect};
 use crate::engine::finding::{PageReport, Resource};
 use crate::engine::markup::rewrite::robots_edits;
-use crate::engine::markup::robots::MAX_PARSED_BYTES;
+use crate::engine::markup::robots::{MAX_PARSED_BYTES, Robots};
 use crate::engine::policy::{Policy, Signal};
 use crate::engine::rules::{self, Unchecked};
 
@@ -30,6 +30,7 @@ pub(crate) fn robots_report(url: &Url, text: &str) -> PageReport {
         page: url[..url::Position::AfterPath].to_owned(),
         kind: Resource::Robots,
         findings: rules::check_robots(text).into_iter().collect(),
+        robots_rules: Some(Robots::parse(text, "googlebot").to_lines()),
         ..PageReport::default()
     }
 }

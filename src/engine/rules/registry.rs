@@ -36,6 +36,12 @@ const TARGET: &[seen::Rule] =
     &[canonical_redirects::SEEN_RULE, canonical_target_broken::RULE, canonical_chain::RULE];
 
 const RELATIONS: &[relations::Rule] = &[
+    map_target_broken::RULE,
+    map_hides_page::RULE,
+    page_lost::RULE,
+    page_error::RULE,
+    robots_blocked::RULE,
+    canonical_changed::RULE,
     noindex_appeared::RULE,
     hreflang_target::RULE,
     hreflang_no_return::RULE,
@@ -90,7 +96,8 @@ pub(crate) fn check_duplicates(alike: &[(&str, &Seen)]) -> Vec<(usize, Finding)>
 
 /// What is wrong with a URL that links, a sitemap, a list or the user named.
 pub(crate) fn check_route(route: &Route<'_>) -> Vec<Finding> {
-    ROUTE.iter().filter_map(|it| Some(route.finding(it.id, &(it.check)(route)?))).collect()
+    let found = ROUTE.iter().filter_map(|it| Some(route.finding(it.id, &(it.check)(route)?)));
+    found.map(|finding| link_broken::classify(route, finding)).collect()
 }
 
 /// What the site's owner can do about a rule's findings.

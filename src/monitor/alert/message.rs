@@ -56,6 +56,9 @@ impl Message {
                 "Back again on {site}, {rule} ({severity}) on {pages}{example} - {cause}. \
                  If it comes and goes, purge the page cache."
             ),
+            (Change::Grew, _) => {
+                format!("Spreading on {site}, {rule} ({severity}) on {pages}{example} - {cause}.")
+            }
             (Change::Resolved, _) => match event.incident.ended.filter(|it| !it.is_fix()) {
                 Some(why) => format!("Ended on {site}, {rule} on {pages} - {cause}. It {why}."),
                 None => format!("Fixed on {site}, {rule} on {pages} - {cause}."),

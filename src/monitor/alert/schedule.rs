@@ -201,6 +201,8 @@ mod tests {
                 message: "broken".into(),
                 lapsed: false,
                 ended: None,
+                section: "/".into(),
+                also: Vec::new(),
                 repaired: 0,
                 reason: None,
             },

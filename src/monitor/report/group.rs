@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::text::{counted, sentence};
+use super::text::{counted, sentence, shown};
 use crate::engine::finding::{RuleId, Severity};
 use crate::engine::rules::{headline, remedy_for};
 use crate::monitor::store::Incident;
@@ -17,6 +17,13 @@ pub(crate) fn remedy(rule: &str, culprit: Option<&str>, repaired: bool) -> &'sta
 
 pub(crate) fn remedy_of(incident: &Incident) -> &'static str {
     remedy(&incident.rule, incident.culprit.as_deref(), incident.repaired == incident.pages)
+}
+
+/// "36 pages under /product/". The section is left out if it says nothing.
+pub(crate) fn extent(incident: &Incident) -> String {
+    let (pages, section) = (counted(incident.pages, "page"), &incident.section);
+    let is_telling = incident.pages > 1 && section != "/" && section.ends_with('/');
+    if is_telling { format!("{pages} under {}", shown(section)) } else { pages }
 }
 
 /// The severity of the worst incident that is open.

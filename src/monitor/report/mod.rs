@@ -21,7 +21,7 @@ mod traffic;
 mod view;
 
 pub(crate) use error::ReportError;
-pub(crate) use group::{Group, remedy, remedy_of, worst_open};
+pub(crate) use group::{Group, extent, remedy, remedy_of, worst_open};
 pub(crate) use period::Span;
 pub(crate) use sites::choose_sites;
 pub(crate) use summary::{Depth, Summary};

@@ -158,6 +158,8 @@ mod tests {
             message: String::new(),
             lapsed: false,
             ended: None,
+            section: "/".into(),
+            also: Vec::new(),
             repaired: 0,
             reason: None,
         }

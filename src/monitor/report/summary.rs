@@ -1,11 +1,12 @@
 //! Groups findings by rule and culprit, so that one fault on 400 pages is one entry of the table.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 
 use super::text::{counted, number, times};
 use crate::engine::finding::Severity;
 use crate::engine::rules::headline;
-use crate::monitor::store::{Filter, FindingRow, Reader, StoreError, Timestamp};
+use crate::monitor::store::{Filter, FindingRow, Reader, Role, State, StoreError, Timestamp};
 
 /// How much a summary spells out. The rest is only counted, which bounds its memory.
 #[derive(Clone, Copy)]
@@ -20,6 +21,10 @@ pub(crate) struct Summary {
     pub(crate) pages_checked: u64,
     /// The worst first, then the most widespread.
     pub(crate) sections: Vec<Section>,
+    /// How many findings there are of each severity, the least first.
+    counts: [u64; Severity::ALL.len()],
+    /// The severity of the worst finding that is still open.
+    pub(crate) worst_open: Option<Severity>,
 }
 
 /// The findings of one rule at one severity.
@@ -31,12 +36,14 @@ pub(crate) struct Section {
     pub(crate) causes: Vec<Cause>,
 }
 
-/// The findings that share a rule and a culprit.
+/// The findings that share a rule, a culprit and their blame.
 #[derive(Default)]
 pub(crate) struct Cause {
     pub(crate) tally: Tally,
     /// The most seen first; never empty.
     pub(crate) examples: Vec<FindingRow>,
+    /// The rules of the findings that follow from these, which are not listed themselves.
+    pub(crate) also: BTreeSet<String>,
     has_several_messages: bool,
 }
 
@@ -54,7 +61,20 @@ pub(crate) struct Tally {
 impl Summary {
     pub(crate) fn read(reader: &Reader, filter: &Filter, depth: Depth) -> Result<Self, StoreError> {
         let mut sections: Vec<Section> = Vec::new();
+        let (mut counts, mut worst_open) = ([0; _], None);
+        let mut followers = HashMap::<_, BTreeSet<_>>::new();
         reader.each(filter, |row| {
+            counts[row.severity as usize] += 1;
+            worst_open = worst_open.max(row.resolved_at.is_none().then_some(row.severity));
+            // A filter may have left out the finding that this one follows from.
+            if row.role == Role::Follower
+                && !filter.narrows()
+                && filter.state == State::Open
+                && filter.since.or(filter.until).is_none()
+            {
+                followers.entry(row.incident).or_default().insert(row.rule);
+                return Ok(());
+            }
             let section = match sections.last_mut() {
                 Some(last) if last.severity == row.severity && last.rule == row.rule => last,
                 _ => sections.push_mut(Section::of(&row)),
@@ -64,28 +84,24 @@ impl Summary {
         })?;
         sections.iter_mut().for_each(|section| section.keep_widest(depth.causes));
         sections.sort_by_key(|section| Reverse((section.severity, section.tally.pages)));
-        Ok(Self { pages_checked: reader.pages_checked(filter)?, sections })
-    }
-
-    /// How many findings there are of one severity.
-    pub(crate) fn count(&self, severity: Severity) -> u64 {
-        let sections = self.sections.iter().filter(|section| section.severity == severity);
-        sections.map(|section| section.tally.pages).sum()
+        for cause in sections.iter_mut().flat_map(|section| &mut section.causes) {
+            cause.also = cause
+                .examples
+                .iter()
+                .filter_map(|it| followers.remove(&it.incident))
+                .flatten()
+                .collect();
+        }
+        Ok(Self { pages_checked: reader.pages_checked(filter)?, sections, counts, worst_open })
     }
 
     /// Each severity from the worst down, with its count.
     pub(crate) fn counts(&self) -> impl Iterator<Item = (Severity, u64)> {
-        Severity::ALL.into_iter().rev().map(|severity| (severity, self.count(severity)))
+        Severity::ALL.into_iter().rev().map(|severity| (severity, self.counts[severity as usize]))
     }
 
     pub(crate) fn total(&self) -> u64 {
-        self.sections.iter().map(|section| section.tally.pages).sum()
-    }
-
-    /// The severity of the worst finding that is still open.
-    pub(crate) fn worst_open(&self) -> Option<Severity> {
-        let open = self.sections.iter().filter(|it| it.tally.resolved < it.tally.pages);
-        open.map(|section| section.severity).max()
+        self.counts.iter().sum()
     }
 }
 
@@ -98,8 +114,12 @@ impl Section {
     /// Rows of one culprit come together, so only the last cause can still grow.
     fn add(&mut self, row: FindingRow, depth: Depth) {
         self.tally.add(&row);
+        let is_alike = |it: &FindingRow| {
+            it.culprit == row.culprit
+                && (it.blame == row.blame || it.blame.is_none() || row.blame.is_none())
+        };
         let cause = match self.causes.last_mut() {
-            Some(last) if last.culprit() == row.culprit.as_deref() => last,
+            Some(last) if last.examples.first().is_some_and(is_alike) => last,
             _ => {
                 if self.causes.len() > depth.causes.saturating_mul(2) {
                     self.keep_widest(depth.causes);

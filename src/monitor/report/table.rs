@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::group::{remedy, remedy_of};
+use super::group::{extent, remedy, remedy_of};
 use super::summary::{Cause, Section, Summary};
 use super::text::{ago, at_least, blamed, counted, number, plain, shown};
 use super::traffic::{Missing, Redirects};
 use crate::engine::finding::Blame;
-use crate::monitor::store::{Ending, Incident, Referrer, Timestamp};
+use crate::monitor::store::{Ending, Incident, PageChange, Referrer, Timestamp};
 
 /// How many referrers are shown for one URL.
 const REFERRERS: usize = 3;
@@ -75,6 +75,7 @@ fn to_fix(remedy: &str, indent: usize, out: &mut impl Write) -> io::Result<()> {
 fn cause(cause: &Cause, now: Timestamp, out: &mut impl Write) -> io::Result<()> {
     let blame = cause.examples.iter().find_map(|row| row.blame.as_ref());
     what(cause.message(), cause.culprit(), blame, out)?;
+    also(&cause.also, out)?;
     let last_seen = ago(now.since(cause.tally.last_seen));
     writeln!(out, "    {}; last seen {last_seen}", cause.tally.describe())?;
     for row in &cause.examples {
@@ -124,10 +125,11 @@ pub(crate) fn incidents(all: &[Incident], limit: usize, mut out: impl Write) -> 
         }
     }
     for it in all.iter().take(limit) {
-        let pages = counted(it.pages, "page");
+        let pages = extent(it);
         let ignored = why_ignored(it.reason.as_deref());
         writeln!(out, "\n{} ({}), {pages}{ignored}", plain(&it.rule), it.severity)?;
         what(&it.message, it.culprit.as_deref(), it.blame.as_ref(), &mut out)?;
+        also(&it.also, &mut out)?;
         let (opened, end) = (it.opened_at.minute(), if it.lapsed { "ended" } else { "resolved" });
         match it.resolved_at {
             Some(at) => {
@@ -145,6 +147,26 @@ pub(crate) fn incidents(all: &[Incident], limit: usize, mut out: impl Write) -> 
         writeln!(out, "\nAnd {} more; --limit lists them.", number((all.len() - limit) as u64))?;
     }
     out.flush()
+}
+
+/// `total` also counts the changes that are not among `latest`.
+pub(crate) fn changes(latest: &[PageChange], total: usize, mut out: impl Write) -> io::Result<()> {
+    match total as u64 {
+        0 => writeln!(out, "No known page has changed.")?,
+        total => writeln!(out, "{}, the latest first. Times are UTC.", counted(total, "change"))?,
+    }
+    for it in latest {
+        writeln!(out, "  {}  {}: {}", it.at.minute(), shown(&it.url), shown(&it.describe()))?;
+    }
+    if total > latest.len() {
+        writeln!(out, "And {} more; --limit lists them.", number((total - latest.len()) as u64))?;
+    }
+    out.flush()
+}
+
+fn also<'a>(rules: impl IntoIterator<Item = &'a String>, out: &mut impl Write) -> io::Result<()> {
+    let rules = Vec::from_iter(rules.into_iter().map(|rule| plain(rule)));
+    if rules.is_empty() { Ok(()) } else { writeln!(out, "    also: {}", rules.join(", ")) }
 }
 
 pub(crate) fn not_found(missing: &Missing, now: Timestamp, mut out: impl Write) -> io::Result<()> {

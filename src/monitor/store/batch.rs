@@ -1,33 +1,26 @@
 //! What traffic has shown since the last commit, summed up per URL within a fixed memory budget.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use super::activity::{Failure, KIB, Source, UrlActivity, budget, copy};
 use super::agents::AGENTS;
 use super::identity::{MAX_URL_BYTES, shorten};
 use super::meter::{Account, Full, Meter};
-use crate::engine::finding::{Alternate, Finding, PageReport, Resource, Severity};
+use crate::engine::finding::{Finding, PageReport, Resource};
 use crate::engine::policy::RowRef;
-use crate::engine::rules::site::{REFRESH, is_gone, is_success};
+use crate::engine::rules::site::robots_unavailable::is_robots_txt;
+use crate::engine::url::path_of;
 
 /// How many referrers are counted for one URL.
 pub(super) const MAX_REFERRERS: usize = 50;
-/// A page with more hreflang links than this has none of them stored.
-const MAX_ALTERNATES: usize = 100;
-/// The most findings that one URL can gather in a batch. It matters when a culprit changes with
-/// every view.
-const MAX_SIGHTINGS: usize = 24;
 
-const KIB: usize = 1024;
 const REDIRECT_BUDGET: usize = 512 * KIB;
 /// It is doubled for URLs that the site links to or that a crawler asks for.
 const NOT_FOUND_BUDGET: usize = 512 * KIB;
 /// Smaller than the budget for pages, so that a flood of 404s cannot crowd pages out.
 const ANSWER_BUDGET: usize = 768 * KIB;
 const SITEMAP_BUDGET: usize = 4096 * KIB;
-/// Once the batch is this large, no finding is added even to a URL that is in it already.
-const HARD_LIMIT: usize = 3072 * KIB;
 /// Further room for pages that have an open finding. After a fix each may be visited only once, so
 /// a check that is dropped would leave its finding open.
 const RESERVE: usize = 16 * KIB * KIB;
@@ -35,17 +28,6 @@ const RESERVE: usize = 16 * KIB * KIB;
 const WORTH_WRITING: usize = 256 * KIB;
 /// An entry's cost beyond its text, allowing for the slack of the table that holds it.
 const OVERHEAD: usize = 320;
-
-/// How full the batch may be and still accept a finding of this severity, so that a flood of
-/// minor findings leaves room for serious ones.
-fn budget(severity: Option<Severity>) -> usize {
-    match severity {
-        None | Some(Severity::Info) => 1024 * KIB,
-        Some(Severity::Low) => 1280 * KIB,
-        Some(Severity::Medium) => 1536 * KIB,
-        Some(Severity::High) => 2560 * KIB,
-    }
-}
 
 /// At most `limit` bytes of `text`.
 pub(super) fn clip(text: &str, limit: usize) -> &str {
@@ -99,71 +81,13 @@ pub(super) struct Batch {
     pub(super) redirects: HashMap<u64, Redirected>,
     pub(super) not_found: HashMap<u64, Missed>,
     pub(super) sitemaps: HashMap<u64, Sitemap>,
+    /// In the order in which they were seen.
+    pub(super) robots: Vec<RobotsRules>,
     url_bytes: Meter,
     reserve_bytes: Meter,
     sitemap_bytes: Meter,
     pub(super) redirect_bytes: Meter,
     pub(super) not_found_bytes: Meter,
-}
-
-/// Everything that happened to one URL.
-#[derive(Default)]
-pub(super) struct UrlActivity {
-    pub(super) site: String,
-    pub(super) url: String,
-    pub(super) tag: Option<u64>,
-    /// Whether its memory comes out of the [`RESERVE`].
-    is_in_reserve: bool,
-    /// How often it was checked as a page.
-    pub(super) views: i64,
-    /// Its latest answer of a kind that is believed at once: a success, a permanent redirect, 404
-    /// or 410.
-    pub(super) firm: Option<Status>,
-    /// Its latest answer that may be temporary, such as a 503, and how many of those came after
-    /// `firm`.
-    pub(super) unsettled: Option<(Status, u32)>,
-    /// What the page said of itself in its latest complete check.
-    pub(super) declared: Option<Declared>,
-    pub(super) was_indexable: bool,
-    /// Whether `sightings` has all the findings of a complete check.
-    pub(super) is_checked: bool,
-    /// Whether `sightings` has all that a whole crawl found.
-    pub(super) is_concluded: bool,
-    pub(super) sightings: Vec<Sighting>,
-}
-
-#[derive(Default)]
-pub(super) struct Status {
-    pub(super) code: u16,
-    pub(super) location: Option<String>,
-}
-
-#[derive(Default)]
-pub(super) struct Declared {
-    pub(super) canonical: Option<String>,
-    pub(super) noindex: bool,
-    /// `None` if they are not kept, or it is no HTML page.
-    pub(super) alternates: Option<Vec<Alternate>>,
-}
-
-pub(super) struct Sighting {
-    pub(super) finding: Finding,
-    pub(super) source: Source,
-    pub(super) count: i64,
-    /// False once a later check in this batch no longer found it.
-    pub(super) current: bool,
-}
-
-/// Where a finding comes from, which decides what resolves it. The numbers are stored.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Page = 0,
-    /// The rules about several URLs, applied to what is stored of this URL and of those that it
-    /// names.
-    Facts = 1,
-    Exchange = 2,
-    /// The links and the content of all the pages in a crawl.
-    Crawl = 3,
 }
 
 /// The requests for one URL, and where they came from.
@@ -210,22 +134,38 @@ pub(super) struct Asker<'a> {
     pub(super) agent: Option<usize>,
 }
 
-#[derive(Hash)]
+/// What a site's robots.txt says to Googlebot.
+pub(super) struct RobotsRules {
+    pub(super) site: String,
+    pub(super) lines: String,
+    /// How many URLs the batch had by then. Those were seen under the earlier rules.
+    pub(super) order: usize,
+}
+
+#[derive(Default, Hash)]
 pub(super) struct Sitemap {
     pub(super) site: String,
     pub(super) url: String,
     /// The URLs of the pages that it lists, one a line.
     pub(super) listed: String,
+    /// The URLs that the origin listed, but that canonry replaced by another page's. One a line.
+    pub(super) rewritten: String,
     /// False if this may not be all that it lists, so that a URL's absence means nothing.
     pub(super) is_whole: bool,
 }
 
 impl Sitemap {
     pub(super) fn of(site: &str, report: &PageReport) -> Self {
+        let replaced = report.listed.iter().filter(|it| {
+            let [listed, sent] =
+                [&it.url, it.delivered()].map(|url| path_of(url).trim_end_matches('/'));
+            !listed.eq_ignore_ascii_case(sent)
+        });
         Self {
             site: site.to_owned(),
             url: shorten(&report.page).into_owned(),
             listed: report.listed.iter().flat_map(|it| [it.delivered(), "\n"]).collect(),
+            rewritten: replaced.flat_map(|it| [&it.url, "\n"]).collect(),
             is_whole: report.findings.is_empty()
                 && !report.lists_more
                 // A variant or a masked URL shares its stored URL with other sitemaps.
@@ -235,7 +175,7 @@ impl Sitemap {
     }
 
     fn size(&self) -> usize {
-        8 * OVERHEAD + self.listed.len()
+        8 * OVERHEAD + self.listed.len() + self.rewritten.len()
     }
 }
 
@@ -249,6 +189,11 @@ impl Batch {
     }
 
     pub(super) fn page(&mut self, id: UrlId, site: &str, report: &PageReport) -> Result<(), Full> {
+        if let Some(lines) =
+            report.robots_rules.as_ref().filter(|_| is_robots_txt(site, &report.page))
+        {
+            self.robots(site, lines)?;
+        }
         let budget = budget(report.findings.iter().map(|it| it.severity).max());
         let (activity, used) = &mut self.activity(id, site, &report.page, budget)?;
         activity.views += i64::from(report.kind == Resource::Page);
@@ -314,8 +259,48 @@ impl Batch {
         status: u16,
         location: Option<&str>,
     ) -> Result<(), Full> {
+        // A site without a robots.txt forbids nothing.
+        if matches!(status, 404 | 410) && is_robots_txt(site, url) {
+            self.robots(site, "")?;
+        }
         let (activity, used) = &mut self.activity(id, site, url, ANSWER_BUDGET)?;
         activity.answered(status, location, used);
+        Ok(())
+    }
+
+    pub(super) fn failure(
+        &mut self,
+        id: UrlId,
+        site: &str,
+        url: &str,
+        status: u16,
+        failure: Failure,
+    ) -> Result<(), Full> {
+        let (activity, used) = &mut self.activity(id, site, url, ANSWER_BUDGET)?;
+        activity.answered(status, None, used).failure = failure;
+        Ok(())
+    }
+
+    pub(super) fn fingerprint(
+        &mut self,
+        id: UrlId,
+        site: &str,
+        url: &str,
+        bytes: &[u8],
+    ) -> Result<(), Full> {
+        let (activity, used) = &mut self.activity(id, site, url, budget(None))?;
+        activity.take_fingerprint(bytes, used);
+        Ok(())
+    }
+
+    fn robots(&mut self, site: &str, lines: &str) -> Result<(), Full> {
+        if self.robots.iter().rfind(|it| it.site == site).is_none_or(|it| it.lines != lines) {
+            let mut used = self.sitemap_bytes.account(site);
+            used.admit(SITEMAP_BUDGET)?;
+            used.charge(8 * OVERHEAD + lines.len());
+            let (site, lines) = (site.to_owned(), lines.to_owned());
+            self.robots.push(RobotsRules { site, lines, order: self.urls.len() });
+        }
         Ok(())
     }
 
@@ -400,6 +385,7 @@ impl Batch {
         url: &str,
         budget: usize,
     ) -> Result<(&mut UrlActivity, Account<'_>), Full> {
+        let order = self.urls.len();
         let (entry, mut used) = (self.urls.entry(id.hash), self.url_bytes.account(site));
         let is_in_reserve = match &entry {
             Entry::Occupied(entry) => entry.get().is_in_reserve,
@@ -414,13 +400,7 @@ impl Batch {
                 used.admit(budget)?;
                 used.charge(OVERHEAD);
                 let (site, url, tag) = (copy(site, &mut used), copy(url, &mut used), id.tag);
-                entry.insert(UrlActivity {
-                    site,
-                    url,
-                    tag,
-                    is_in_reserve,
-                    ..UrlActivity::default()
-                })
+                entry.insert(UrlActivity { site, url, tag, order, is_in_reserve, ..<_>::default() })
             }
         };
         Ok((activity, used))
@@ -441,115 +421,5 @@ impl Hits {
         } else {
             self.referrers.push((copy(&url, used), is_own, 1));
         }
-    }
-}
-
-impl UrlActivity {
-    /// The status of its very last answer.
-    pub(super) fn last_status(&self) -> Option<u16> {
-        self.unsettled.as_ref().map(|(status, _)| status).or(self.firm.as_ref()).map(|it| it.code)
-    }
-
-    fn answered(&mut self, code: u16, location: Option<&str>, used: &mut Account<'_>) {
-        let status = if is_success(code) || is_gone(code) {
-            self.unsettled = None;
-            self.firm.get_or_insert_default()
-        } else {
-            let (status, times) = self.unsettled.get_or_insert_default();
-            *times = times.saturating_add(1);
-            status
-        };
-        status.code = if is_success(code) { 200 } else { code };
-        let redirects = code == REFRESH || (300..400).contains(&status.code);
-        replace(&mut status.location, location.filter(|_| redirects), used);
-    }
-
-    fn declare(&mut self, report: &PageReport, used: &mut Account<'_>) -> Result<(), Full> {
-        let declared = self.declared.get_or_insert_default();
-        declared.noindex = report.noindex;
-        replace(&mut declared.canonical, report.canonical.as_deref(), used);
-        if declared.alternates.as_ref() != Some(&report.alternates) {
-            let links = &report.alternates;
-            let size =
-                |it: &Alternate| size_of::<Alternate>() + it.lang.len() + 2 * it.to.url.len();
-            let is_kept = report.kind == Resource::Page
-                && links.len() <= MAX_ALTERNATES
-                && links.iter().all(|link| size(link) <= 2 * MAX_URL_BYTES);
-            if is_kept && !links.is_empty() && !used.has_room(HARD_LIMIT) {
-                // Storing the check without its links would resolve the findings about them.
-                self.declared = None;
-                return Err(Full);
-            }
-            used.charge(if is_kept { links.iter().map(size).sum() } else { 0 });
-            declared.alternates = is_kept.then(|| links.clone());
-        }
-        self.was_indexable |= !report.noindex;
-        Ok(())
-    }
-
-    fn forget(&mut self, source: Source) {
-        for sighting in self.sightings.iter_mut().filter(|it| it.source == source) {
-            sighting.current = false;
-        }
-    }
-
-    fn sight(
-        &mut self,
-        finding: &Finding,
-        source: Source,
-        used: &mut Account<'_>,
-    ) -> Result<(), Full> {
-        let has_room = used.has_room(budget(Some(finding.severity)));
-        let is_full = self.sightings.len() >= MAX_SIGHTINGS;
-        let is_same = |it: &&mut Sighting| {
-            it.finding.rule == finding.rule
-                && (it.finding.culprit == finding.culprit || (is_full && !it.current))
-        };
-        match self.sightings.iter_mut().find(is_same) {
-            Some(known) => {
-                known.count += 1;
-                known.current = true;
-                if has_room && known.finding != *finding {
-                    used.refund(size_of_finding(&known.finding));
-                    used.charge(size_of_finding(finding));
-                    known.finding = finding.clone();
-                }
-            }
-            None if is_full || !used.has_room(HARD_LIMIT) => {
-                // A complete check that lacked this finding would resolve its stored row.
-                self.declared = None;
-                return Err(Full);
-            }
-            None => {
-                used.charge(size_of_finding(finding));
-                let finding = finding.clone();
-                self.sightings.reserve_exact(1);
-                self.sightings.push(Sighting { finding, source, count: 1, current: true });
-            }
-        }
-        Ok(())
-    }
-}
-
-fn size_of_finding(finding: &Finding) -> usize {
-    let excerpt = finding.excerpt.as_ref();
-    size_of::<Sighting>()
-        + finding.message.len()
-        + finding.culprit.as_ref().map_or(0, String::len)
-        + excerpt.map_or(0, |it| it.before.len() + it.marked.len() + it.after.len())
-}
-
-fn copy(url: &str, used: &mut Account<'_>) -> String {
-    let url = shorten(url);
-    used.charge(url.len());
-    url.into_owned()
-}
-
-/// Sets `slot`, without allocating when it already holds the value.
-fn replace(slot: &mut Option<String>, url: Option<&str>, used: &mut Account<'_>) {
-    let url: Option<Cow<'_, str>> = url.map(shorten);
-    if slot.as_deref() != url.as_deref() {
-        used.refund(slot.as_ref().map_or(0, String::len));
-        *slot = url.map(|url| copy(&url, used));
     }
 }

@@ -6,27 +6,60 @@ use super::batch::MAX_REFERRERS;
 use super::ingest::USUAL_ENDING;
 
 /// For each table, how to read a replica's rows and how to add one to the merged database. Ids
-/// differ between replicas, so rows find their parents by URL. Excerpts, links and the outbox are not merged.
-const TABLES: [(&str, &str); 8] = [
+/// differ between replicas, so rows find their parents by URL. Excerpts, links and the outbox are
+/// not merged. A page's history comes from the replica that saw its latest change.
+const TABLES: [(&str, &str); 9] = [
     (
-        "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical, first_seen
+        "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical, first_seen,
+             known_since, sound_at, lost_at, title, identity, fingerprint
          FROM pages",
         "INSERT INTO pages (key, site, url, status, views, checked_at, last_seen, noindex, canonical,
-             first_seen)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+             first_seen, known_since, sound_at, lost_at, title, identity, fingerprint)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
          ON CONFLICT DO UPDATE SET views = views + ?5, last_seen = max(last_seen, ?7),
              status = iif(?7 > last_seen, ?4, status), first_seen = min(first_seen, ?10),
-             checked_at = coalesce(max(checked_at, ?6), checked_at, ?6)",
+             checked_at = coalesce(max(checked_at, ?6), checked_at, ?6),
+             known_since = coalesce(min(known_since, ?11), known_since, ?11),
+             sound_at = coalesce(max(sound_at, ?12), sound_at, ?12),
+             lost_at = iif(?7 > last_seen, ?13, lost_at),
+             title = coalesce(iif(?12 > sound_at, ?14, title), title, ?14),
+             identity = coalesce(iif(?12 > sound_at, ?15, identity), identity, ?15),
+             fingerprint = coalesce(iif(?12 > sound_at, ?16, fingerprint), fingerprint, ?16)",
     ),
     (
-        "SELECT key, rule, severity, source, repaired, count, findings.first_seen,
-             findings.last_seen, resolved_at, culprit, message, ending
-         FROM findings JOIN pages ON pages.id = page",
+        "SELECT site, rule, culprit, severity, opened_at, resolved_at, ending, blame, pages, examples,
+             message FROM incidents",
+        // Incidents of one cause are the same if their times overlap.
+        "INSERT INTO incidents (id, site, rule, culprit, severity, opened_at, resolved_at, ending,
+             blame, pages, examples, message)
+         VALUES ((SELECT id FROM incidents WHERE site = ?1 AND rule = ?2 AND culprit = ?3
+                      AND opened_at <= coalesce(?6, opened_at) AND ?5 <= coalesce(resolved_at, ?5)
+                  ORDER BY opened_at DESC),
+             ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+         ON CONFLICT DO UPDATE SET severity = max(severity, ?4), opened_at = min(opened_at, ?5),
+             resolved_at = max(resolved_at, ?6), ending = min(ending, ?7), pages = max(pages, ?9),
+             blame = iif(?8 ->> 'certain', ?8, coalesce(blame, ?8))",
+    ),
+    (
+        "SELECT key, changed_at, changes FROM histories JOIN pages ON pages.id = page",
+        "INSERT INTO histories VALUES ((SELECT id FROM pages WHERE key = ?1), ?2, ?3)
+         ON CONFLICT DO UPDATE SET changed_at = ?2, changes = ?3 WHERE ?2 > changed_at",
+    ),
+    (
+        "SELECT key, findings.rule, findings.severity, source, repaired, count, findings.first_seen,
+             findings.last_seen, findings.resolved_at, findings.culprit, findings.message,
+             findings.ending, follows, findings.sound_at,
+             pages.site, incidents.rule, incidents.culprit, opened_at
+         FROM findings JOIN pages ON pages.id = page LEFT JOIN incidents ON incidents.id = incident",
         // The replica with the latest news, a sighting or a resolution, gives the state.
         "INSERT INTO findings (page, rule, severity, source, repaired, count, first_seen, last_seen,
-             resolved_at, culprit, message, ending)
-         VALUES ((SELECT id FROM pages WHERE key = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+             resolved_at, culprit, message, ending, follows, sound_at, incident)
+         VALUES ((SELECT id FROM pages WHERE key = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
+             ?13, ?14, (SELECT id FROM incidents WHERE site = ?15 AND rule = ?16 AND culprit = ?17
+                            AND opened_at <= ?18 ORDER BY opened_at DESC))
          ON CONFLICT DO UPDATE SET
+             incident = iif(?8 > last_seen, excluded.incident, incident),
+             follows = iif(?8 > last_seen, ?13, follows),
              count = count + ?6, first_seen = min(first_seen, ?7), last_seen = max(last_seen, ?8),
              severity = iif(?8 > last_seen, ?3, severity), source = iif(?8 > last_seen, ?4, source),
              repaired = iif(?8 > last_seen, ?5, repaired),
@@ -80,20 +113,6 @@ const TABLES: [(&str, &str); 8] = [
     ),
     // What one replica has lost may be missing from any merged row.
     ("SELECT list, site FROM losses", "INSERT OR IGNORE INTO losses VALUES (?, ?, -1)"),
-    (
-        "SELECT site, rule, culprit, severity, opened_at, resolved_at, ending, blame, pages, examples,
-             message FROM incidents",
-        // Incidents of one cause are the same if their times overlap.
-        "INSERT INTO incidents (id, site, rule, culprit, severity, opened_at, resolved_at, ending,
-             blame, pages, examples, message)
-         VALUES ((SELECT id FROM incidents WHERE site = ?1 AND rule = ?2 AND culprit = ?3
-                      AND opened_at <= coalesce(?6, opened_at) AND ?5 <= coalesce(resolved_at, ?5)
-                  ORDER BY opened_at DESC),
-             ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-         ON CONFLICT DO UPDATE SET severity = max(severity, ?4), opened_at = min(opened_at, ?5),
-             resolved_at = max(resolved_at, ?6), ending = min(ending, ?7), pages = max(pages, ?9),
-             blame = iif(?8 ->> 'certain', ?8, coalesce(blame, ?8))",
-    ),
 ];
 
 /// Adds one replica's rows to `merged`.
@@ -129,11 +148,10 @@ pub(super) fn settle(merged: &Connection) -> Result<()> {
          WHERE pages.id = page AND source = 0 AND resolved_at IS NULL
              AND checked_at > findings.last_seen;
 
-         UPDATE findings SET incident = (
-             SELECT incidents.id FROM incidents JOIN pages USING (site)
-             WHERE pages.id = page AND rule = findings.rule AND culprit = findings.culprit
-                 AND opened_at <= findings.last_seen
-             ORDER BY opened_at DESC);
+         UPDATE findings SET resolved_at = pages.sound_at, ending = 0 FROM pages
+         WHERE pages.id = page AND findings.sound_at IS NOT NULL AND rule <> 'ROBOTS-BLOCKED'
+             AND resolved_at IS NULL AND lost_at IS NULL AND pages.sound_at > findings.last_seen;
+
          UPDATE incidents SET resolved_at = NULL
          WHERE id IN (SELECT incident FROM findings WHERE resolved_at IS NULL);
          UPDATE incidents SET ending = {USUAL_ENDING}, resolved_at = coalesce(

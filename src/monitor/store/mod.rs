@@ -7,12 +7,15 @@
 //!
 //! A [`Reader`] opens the file, or merges several, at any time. Alerts read the [`Outbox`].
 
+mod activity;
 mod agents;
 mod batch;
+mod change;
 mod database;
 mod ending;
 mod error;
 mod file;
+mod history;
 mod identity;
 mod importance;
 mod ingest;
@@ -23,9 +26,11 @@ mod outbox;
 mod query;
 mod recorder;
 mod scratch;
+mod section;
 mod settings;
 mod shared;
 mod spelling;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod timestamp;
@@ -34,17 +39,19 @@ mod writer;
 
 pub(crate) use agents::{AGENTS, agent_named};
 pub(crate) use batch::Redirect;
+pub(crate) use change::Change;
 pub(crate) use ending::Ending;
 pub(crate) use error::StoreError;
 pub(crate) use identity::shown_key;
 pub(crate) use ingest::RETENTION;
 pub(crate) use observation::Observation;
-pub(crate) use outbox::{Change, Event, Outbox, blocking};
+pub(crate) use outbox::{Event, Outbox, blocking};
 pub(crate) use query::{
-    Filter, FindingRow, Incident, NotFound, Order, Position, Reader, RedirectRow, RedirectTotal,
-    Referrer, Search, State,
+    Filter, FindingRow, Incident, NotFound, Order, PageChange, Position, Reader, RedirectRow,
+    RedirectTotal, Referrer, Role, Search, State,
 };
 pub(crate) use recorder::{Answer, Recorder, Visitor};
 pub(crate) use scratch::ScratchStore;
 pub(crate) use settings::Settings;
+pub(crate) use survey::{OpenRegression, Survey};
 pub(crate) use timestamp::Timestamp;

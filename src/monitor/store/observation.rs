@@ -45,8 +45,13 @@ impl Shared {
             Observation::Listed { sitemap, urls } => {
                 let (id, url) = self.identify(sitemap);
                 let listed = urls.iter().map(|it| mask(it).into_owned() + "\n").collect();
-                let sitemap =
-                    Sitemap { site: site.into(), url: url.into(), listed, is_whole: true };
+                let sitemap = Sitemap {
+                    site: site.into(),
+                    url: url.into(),
+                    listed,
+                    is_whole: true,
+                    ..Sitemap::default()
+                };
                 self.add(|batch| batch.sitemap(id, sitemap))
             }
             Observation::Concluded { url, findings } => {

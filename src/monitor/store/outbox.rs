@@ -7,21 +7,17 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
+use super::change::Change;
 use super::database::{self, Json};
 use super::error::StoreError;
+use super::ingest::Ingest;
 use super::query::{Filter, Incident, Reader, State};
+use super::settings::Settings;
 use super::timestamp::Timestamp;
 use crate::config::Ignores;
 use crate::engine::finding::Blame;
 
 type Result<T> = std::result::Result<T, StoreError>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Change {
-    Opened,
-    Resolved,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Event {
@@ -48,14 +44,13 @@ impl Outbox {
         limit: usize,
     ) -> Result<Vec<Event>> {
         let (reader, mut events, mut dropped) = (self.reader()?, Vec::new(), Vec::new());
-        let sql = "SELECT id, incident, resolved, at FROM outbox WHERE receiver = ? ORDER BY id";
+        let sql = "SELECT id, incident, change, at FROM outbox WHERE receiver = ? ORDER BY id";
         let mut statement = reader.connection().prepare(sql)?;
         let mut rows = statement.query([receiver])?;
         while events.len() < limit
             && let Some(row) = rows.next()?
         {
-            let (id, incident, is_resolved, at) = row.try_into()?;
-            let change = if is_resolved { Change::Resolved } else { Change::Opened };
+            let (id, incident, change, at) = row.try_into()?;
             match reader.incidents(&only(incident, ignores), Incident::EXAMPLES)?.pop() {
                 Some(incident) => events.push(Event { id, change, at, incident }),
                 None => dropped.push(id),
@@ -112,14 +107,22 @@ impl Outbox {
     /// Records the outcome of tracing an incident. `None` leaves its guess in place.
     pub(crate) fn set_traced(&self, incident: i64, blame: Option<&Blame>) -> Result<()> {
         let sql = "UPDATE incidents SET traced = 1, blame = coalesce(?, blame) WHERE id = ?";
-        self.write(|db| db.execute(sql, (blame.map(Json), incident)))
+        self.write(|db| {
+            let changed = db.execute(sql, (blame.map(Json), incident))?;
+            let (settings, now) = (Settings::default(), Timestamp::now());
+            Ingest::new(db, &settings, u64::MAX, now, now).merge_if_continued(incident)?;
+            Ok(changed)
+        })
     }
 
-    fn reader(&self) -> Result<Reader> {
+    pub(super) fn reader(&self) -> Result<Reader> {
         Reader::open_or_empty(&self.0)
     }
 
-    fn write(&self, change: impl FnOnce(&Connection) -> rusqlite::Result<usize>) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<usize>,
+    ) -> Result<()> {
         let connection = database::open_for_writing(&self.0)?;
         let transaction = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate)?;
         change(&transaction)?;

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::activity::Failure;
 use super::batch::{Asker, Redirect};
 use super::identity::Tagger;
 use super::observation::Observation;
@@ -28,6 +29,7 @@ pub(crate) struct Answer<'a> {
     pub(crate) url: &'a str,
     pub(crate) status: u16,
     pub(crate) location: Option<&'a str>,
+    pub(crate) has_retry_after: bool,
     /// `None` for canonry's own request, which the lists of redirects and missing URLs leave out.
     pub(crate) visitor: Option<Visitor<'a>>,
 }
@@ -103,7 +105,7 @@ impl Recorder {
     }
 
     pub(crate) fn answer(&self, policy: &Policy, answer: Answer<'_>) {
-        let Answer { url: asked, status, location, visitor } = answer;
+        let Answer { url: asked, status, location, has_retry_after, visitor } = answer;
         if !is_telling(status) {
             return;
         }
@@ -116,8 +118,10 @@ impl Recorder {
         if !is_success(status) {
             self.shared.watch.add_path_of(asked);
         }
-        let is_worth_writing =
-            self.shared.add(|batch| batch.answer(id, site, &url, status, location.as_deref()));
+        let is_worth_writing = self.shared.add(|batch| match status {
+            503 if has_retry_after => batch.failure(id, site, &url, status, Failure::Announced),
+            _ => batch.answer(id, site, &url, status, location.as_deref()),
+        });
         // Only a URL with an open finding hurries the writer, so that a scanner's flood does not.
         if is_worth_writing && id.may_be_faulty {
             self.wake();
@@ -136,6 +140,22 @@ impl Recorder {
             let sent = Redirect::new(asked, target.as_deref(), status, "origin");
             self.redirect(policy, Redirect { referrer, ..sent });
         }
+    }
+
+    /// Records that the origin gave no answer to a GET, for which canonry has sent `status` instead.
+    /// That counts only against a known page.
+    pub(crate) fn no_answer(&self, policy: &Policy, url: &str, status: u16) {
+        let untracked = spelling::untracked(policy, url);
+        let (id, masked) = self.shared.identify(&untracked);
+        self.shared.watch.add_path_of(url);
+        self.shared
+            .add(|it| it.failure(id, policy.origin(), &masked, status, Failure::Unreachable));
+    }
+
+    /// Records the fingerprint of a page's text. `page` is the URL in the page's report.
+    pub(crate) fn fingerprint(&self, site: &str, page: &str, bytes: Vec<u8>) {
+        let id = self.shared.id(page, None);
+        self.shared.add(|batch| batch.fingerprint(id, site, page, &bytes));
     }
 
     /// Counts one redirect and its referrer.

@@ -36,8 +36,8 @@ impl Settings {
     /// The redirect, 404 or 410 that the policy of `site` has for one of its own URLs, also in a
     /// dry run. A redirect that changes only the case of escapes does not count.
     pub(super) fn policy_answer(&self, site: &str, url: &str) -> Option<Seen> {
-        let policy =
-            self.policies.get(site).filter(|it| Url::parse(url).is_ok_and(|url| it.owns(&url)))?;
+        // An audit asks for every URL, and so knows what visitors really get.
+        let policy = self.owner(site, url).filter(|_| !self.is_single_look)?;
         let (status, location) = match policy.judge(Target::parse(url).ok()?) {
             Verdict::Redirect(it) => (it.status, Some(key(&it.location))),
             Verdict::Gone { status, .. } => (status, None),
@@ -45,6 +45,18 @@ impl Settings {
         };
         let moves = location.as_ref().is_none_or(|to| *to != key(url));
         moves.then(|| Seen { status: status.as_u16(), location, ..Seen::default() })
+    }
+
+    /// The policy of `site`, if the URL is one of its own.
+    pub(super) fn owner(&self, site: &str, url: &str) -> Option<&Policy> {
+        self.policies.get(site).filter(|it| Url::parse(url).is_ok_and(|url| it.owns(&url)))
+    }
+
+    /// Whether the proxy answers for a URL that the origin does not have.
+    pub(super) fn covers(&self, site: &str, url: &str) -> bool {
+        let policy = self.owner(site, url).filter(|it| !it.is_dry_run());
+        let fallback = || policy?.if_missing(Target::parse(url).ok()?);
+        self.is_answered(site, url) || fallback().is_some()
     }
 
     /// Whether the proxy answers a URL itself, so that the origin is not asked for it.

@@ -7,6 +7,7 @@
 //! after the origin has answered 404 or 410.
 
 mod build;
+mod captures;
 mod cells;
 mod check;
 #[cfg(any(feature = "cli", fuzzing))]

@@ -15,6 +15,6 @@ pub(crate) const RULE: Rule = Rule {
 pub(crate) const LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 fn check(page: &Relations<'_>) -> Option<Finding> {
-    (page.turned_noindex && page.own.noindex)
+    (page.past.turned_noindex && page.own.noindex)
         .then(|| Finding::new(RULE.id, "the page was indexable, and is now noindex"))
 }

@@ -54,7 +54,14 @@ fn with_alternate(url: &str) -> Seen {
 }
 
 fn alone(own: &Seen) -> Relations<'_> {
-    Relations { key: PAGE, own, alternates: Vec::new(), listed: None, turned_noindex: false }
+    Relations {
+        key: PAGE,
+        own,
+        alternates: Vec::new(),
+        listed: None,
+        past: Past::default(),
+        map: InMap::default(),
+    }
 }
 
 fn fired(relations: &Relations<'_>) -> String {
@@ -99,7 +106,9 @@ fn a_listed_url_must_be_indexable() {
 
 #[test]
 fn only_a_page_that_turned_noindex_is_news() {
-    let turned = |own: Seen| fired(&Relations { turned_noindex: true, ..alone(&own) });
+    let turned = |own: Seen| {
+        fired(&Relations { past: Past { turned_noindex: true, ..Past::default() }, ..alone(&own) })
+    };
     assert_eq!([turned(noindex()), turned(page())], ["NOINDEX-APPEARED", ""]);
 }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 use rusqlite::{Result, params};
 
 use super::pages::Update;
-use super::transaction::{Ingest, Page};
+use super::transaction::{Ingest, Page, Ungrouped};
 use crate::engine::finding::Finding;
-use crate::monitor::store::batch::{Sighting, Source, UrlActivity, clip, culprit_of};
+use crate::monitor::store::activity::{Sighting, Source, UrlActivity};
+use crate::monitor::store::batch::{clip, culprit_of};
 use crate::monitor::store::database::Level;
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::timestamp::Timestamp;
@@ -123,22 +124,14 @@ impl Ingest<'_> {
         ending: Option<Ending>,
     ) -> Result<()> {
         let (rule, culprit) = (new.rule.name(), culprit_of(new));
-        let is_ignored = self.settings.ignores.covers(&page.url, new);
-        let incident =
-            self.incident(&page.site, rule, culprit, new.severity, is_ignored, self.now)?;
-        if let Some(guess) = &new.blame {
-            self.guess_blame(incident, guess)?;
-        }
-        if ending.is_some() {
-            self.may_have_ended.insert(incident);
-        }
         let sql = "
             INSERT INTO findings (page, rule, severity, source, repaired, count, first_seen,
-                last_seen, resolved_at, culprit, message, incident, ending)
-            VALUES (?1, ?2, ?3, ?4, ?5, max(?6, 1), ?7, ?7, ?8, ?9, ?10, ?11, ?12)
+                last_seen, resolved_at, culprit, message, ending)
+            VALUES (?1, ?2, ?3, ?4, ?5, max(?6, 1), ?7, ?7, ?8, ?9, ?10, ?11)
             ON CONFLICT DO UPDATE SET severity = ?3, source = ?4, repaired = ?5, count = count + ?6,
-                last_seen = ?7, resolved_at = ?8, message = ?10, incident = ?11, ending = ?12
-            RETURNING id, first_seen = ?7";
+                last_seen = ?7, resolved_at = ?8, message = ?10, ending = ?11,
+                incident = iif(resolved_at IS NULL, incident, NULL)
+            RETURNING id, first_seen = ?7, incident";
         let values = params![
             page.id,
             rule,
@@ -150,10 +143,21 @@ impl Ingest<'_> {
             ending.map(|_| self.now),
             culprit,
             clip(&new.message, MAX_MESSAGE_BYTES),
-            incident,
             ending.unwrap_or_default(),
         ];
-        let (id, is_new): (i64, bool) = self.one(sql, values)?.unwrap_or_default();
+        let (id, is_new, incident): (i64, bool, Option<i64>) =
+            self.one(sql, values)?.unwrap_or_default();
+        if let Some(incident) = incident {
+            let sql = "UPDATE incidents SET severity = ?1 WHERE id = ?2 AND severity < ?1";
+            if self.execute(sql, (Level(new.severity), incident))? > 0 {
+                self.may_have_grown.insert(incident);
+            }
+            self.raise_if_wide(id)?;
+            self.guess_blame(id, new.blame.as_ref())?;
+            self.may_have_ended.extend(ending.map(|_| incident));
+        } else {
+            self.ungrouped.insert(id, Ungrouped { since: self.now, blame: new.blame.clone() });
+        }
         if is_new {
             self.execute(
                 "DELETE FROM findings WHERE id IN (

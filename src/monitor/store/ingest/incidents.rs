@@ -1,101 +1,70 @@
-//! Opens and closes incidents, and writes those events to the outbox.
+//! Ends the incidents that have no open finding left.
 
-use rusqlite::{Result, params};
+use std::mem;
+
+use rusqlite::Result;
 
 use super::transaction::Ingest;
-use crate::engine::finding::{Blame, Severity};
-use crate::monitor::store::database::{Json, Level};
-use crate::monitor::store::timestamp::Timestamp;
+use crate::monitor::store::change::Change;
 
 pub(super) const HAS_NO_OPEN_FINDING: &str = "resolved_at IS NULL AND NOT EXISTS
     (SELECT 1 FROM findings WHERE incident = incidents.id AND resolved_at IS NULL)";
 
-/// SQL for how most findings of an incident ended. In a tie it does not claim a fix.
+/// SQL for how most pages of an incident ended. In a tie it does not claim a fix.
 pub(in crate::monitor::store) const USUAL_ENDING: &str = "coalesce((
-    SELECT ending FROM findings WHERE incident = incidents.id
+    SELECT ending FROM findings WHERE incident = incidents.id AND NOT follows
     GROUP BY ending ORDER BY count(*) DESC, ending DESC LIMIT 1), 0)";
 
 impl Ingest<'_> {
-    /// The open incident for a cause, which opens at `since` if there is none.
-    pub(super) fn incident(
-        &mut self,
-        site: &str,
-        rule: &str,
-        culprit: &str,
-        severity: Severity,
-        is_ignored: bool,
-        since: Timestamp,
-    ) -> Result<i64> {
-        let (id, before) =
-            self.incident_quietly(site, rule, culprit, severity, is_ignored, since)?;
-        if before.is_none_or(|before| before < severity) {
-            self.post(id, false, before.map(Level))?;
-        }
-        Ok(id)
-    }
-
-    /// The same, with no event. It also returns the severity that the incident had, unless it is new.
-    pub(super) fn incident_quietly(
-        &mut self,
-        site: &str,
-        rule: &str,
-        culprit: &str,
-        severity: Severity,
-        is_ignored: bool,
-        since: Timestamp,
-    ) -> Result<(i64, Option<Severity>)> {
-        let sql = "SELECT id, severity FROM incidents INDEXED BY incidents_by_cause
-                   WHERE site = ? AND rule = ? AND culprit = ? AND ignored = ? AND resolved_at IS NULL";
-        if let Some((id, Level(known))) = self.one(sql, params![site, rule, culprit, is_ignored])? {
-            if known < severity {
-                let sql = "UPDATE incidents SET severity = ? WHERE id = ?";
-                self.execute(sql, (Level(severity), id))?;
-            }
-            return Ok((id, Some(known)));
-        }
-        let sql = "INSERT INTO incidents (site, rule, culprit, severity, ignored, opened_at)
-                   VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(sql, params![site, rule, culprit, Level(severity), is_ignored, since])?;
-        self.grew = true;
-        Ok((self.db.last_insert_rowid(), None))
-    }
-
-    /// Writes an event for each receiver that wants the incident, and did not at severity `before`.
-    fn post(&self, incident: i64, is_resolved: bool, before: Option<Level>) -> Result<()> {
-        let sql = "INSERT INTO outbox (receiver, incident, resolved, at)
-                   SELECT name, id, ?2, ?3 FROM incidents, receivers
-                   WHERE id = ?1 AND NOT ignored AND receivers.severity <= incidents.severity
-                       AND receivers.severity > coalesce(?4, 0)";
-        self.execute(sql, params![incident, is_resolved, self.now, before]).map(drop)
-    }
-
-    /// The first guess stands until a trace replaces it.
-    pub(super) fn guess_blame(&self, incident: i64, guess: &Blame) -> Result<()> {
-        let sql = "UPDATE incidents SET blame = ? WHERE id = ? AND blame IS NULL";
-        self.execute(sql, (Json(guess), incident)).map(drop)
-    }
-
     /// Resolves the incidents that lost their last open finding. Each ends as most of its pages did.
     pub(super) fn close_ended_incidents(&mut self) -> Result<()> {
+        self.group_findings()?;
         let sql = format!(
             "UPDATE incidents SET resolved_at = ?, ending = {USUAL_ENDING}
              WHERE id = ? AND {HAS_NO_OPEN_FINDING}"
         );
-        for incident in std::mem::take(&mut self.may_have_ended) {
+        for incident in mem::take(&mut self.may_have_ended) {
+            self.split_off_earlier_losses(incident)?;
+            self.release_followers(incident)?;
             if self.execute(&sql, (self.now, incident))? > 0 {
-                self.post(incident, true, None)?;
+                self.post(incident, Change::Resolved, "true")?;
             }
         }
-        Ok(())
+        self.group_findings()
     }
 
-    /// Ends, with no event, the incidents whose findings were evicted, expired or set aside.
+    /// Ends, with no event, the incidents whose findings were evicted, expired or set aside. One that
+    /// was fixed on most of its pages counts as fixed, and is told.
     pub(super) fn close_lapsed_incidents(&mut self) -> Result<()> {
-        self.may_have_ended.clear();
+        self.group_findings()?;
+        let is_fixed = format!("SELECT 1 FROM incidents WHERE id = ? AND {USUAL_ENDING} = 0");
+        for incident in mem::take(&mut self.may_have_ended) {
+            if self.exists(&is_fixed, [incident])? {
+                self.may_have_ended.insert(incident);
+            }
+        }
+        self.close_ended_incidents()?;
+
+        let sql = "SELECT id FROM incidents WHERE resolved_at IS NULL AND NOT EXISTS (
+                       SELECT 1 FROM findings WHERE incident = incidents.id AND resolved_at IS NULL AND NOT follows)";
+        for (incident,) in self.all(sql, [])? {
+            self.release_followers(incident)?;
+            let sql = "UPDATE incidents SET resolved_at = ?, ending = 1 WHERE id = ?";
+            self.execute(sql, (self.now, incident))?;
+            self.execute("DELETE FROM incidents WHERE id = ? AND pages = 0", [incident])?;
+        }
+        self.group_findings()
+    }
+
+    /// Findings that outlast their cause did not follow from it after all, and are grouped again.
+    fn release_followers(&mut self, incident: i64) -> Result<()> {
         let sql =
-            format!("UPDATE incidents SET resolved_at = ?, ending = 1 WHERE {HAS_NO_OPEN_FINDING}");
-        if self.execute(&sql, [self.now])? > 0 {
-            self.execute("DELETE FROM incidents WHERE resolved_at = ? AND pages = 0", [self.now])?;
+            "SELECT 1 FROM findings WHERE incident = ? AND resolved_at IS NULL AND NOT follows";
+        if !self.exists(sql, [incident])? {
+            let sql = "SELECT id FROM findings WHERE incident = ? AND resolved_at IS NULL";
+            for (finding,) in self.all(sql, [incident])? {
+                self.regroup(finding, self.now, None)?;
+            }
         }
         Ok(())
     }

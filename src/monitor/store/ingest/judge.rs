@@ -3,16 +3,18 @@
 use rusqlite::{Result, params};
 
 use super::findings::Open;
-use super::pages::{STALE, Stored};
+use super::pages::STALE;
+use super::stored::Stored;
 use super::transaction::{Ingest, Page};
-use crate::engine::finding::Finding;
+use crate::engine::finding::{Finding, RuleId};
 use crate::engine::privacy::is_masked;
 use crate::engine::rules::site::{
-    LISTED_NOINDEX, Relations, Seen, hreflang_culprit, robots_unavailable,
+    InMap, LISTED_NOINDEX, Past, Relations, Seen, hreflang_culprit, robots_unavailable,
 };
-use crate::engine::rules::{check_relations, check_target};
-use crate::engine::url::query;
-use crate::monitor::store::batch::Source;
+use crate::engine::rules::{check_relations, check_target, culprit_of_target};
+use crate::engine::url::{path_of, query};
+use crate::monitor::store::activity::Source;
+use crate::monitor::store::ending::Ending;
 use crate::monitor::store::timestamp::Timestamp;
 
 /// How many pages are judged again at once when a URL that they name changes. The others are judged
@@ -47,8 +49,11 @@ impl Ingest<'_> {
 
     /// Returns the findings that hold, each with whether it is new.
     fn resolve_outdated(&mut self, page: &Page) -> Result<Vec<(Finding, bool)>> {
+        let Some(stored) = self.stored(&page.key)? else { return Ok(Vec::new()) };
+        let map = self.in_map(page, &stored)?;
+        self.renumber_row(page, &map)?;
         let before = self.open(page, Source::Facts)?;
-        let Verdict { mut findings, unknown } = self.verdict(page, &before)?;
+        let Verdict { mut findings, unknown } = self.verdict(page, &stored, map, &before)?;
         if !findings.is_empty() {
             // The page check raises CANONICAL-REDIRECTS too, and its finding says more.
             let own = self.open(page, Source::Page)?;
@@ -57,7 +62,13 @@ impl Ingest<'_> {
         let ending = self.newly_gone.get(&page.id).copied().unwrap_or(self.ending);
         for open in &before {
             if !findings.iter().any(|it| open.is(it)) && !unknown.contains(&open.culprit) {
-                self.resolve(open.id, ending)?;
+                // A redirect or a change of the map is just what mends these.
+                let is_mended = match RuleId::from_name(&open.rule) {
+                    Some(RuleId::PAGE_LOST) => stored.memory.known_since.is_some(),
+                    Some(RuleId::MAP_TARGET_BROKEN | RuleId::MAP_HIDES_PAGE) => true,
+                    _ => false,
+                };
+                self.resolve(open.id, if is_mended { Ending::Fixed } else { ending })?;
             }
         }
         let with_news = |finding| {
@@ -83,9 +94,8 @@ impl Ingest<'_> {
         dependents.iter().try_for_each(|page| self.judge(page, 0))
     }
 
-    fn verdict(&self, page: &Page, open: &[Open]) -> Result<Verdict> {
+    fn verdict(&self, page: &Page, stored: &Stored, map: InMap, open: &[Open]) -> Result<Verdict> {
         let mut verdict = Verdict::default();
-        let Some(stored) = self.stored(&page.key)? else { return Ok(verdict) };
         // No later visit may be able to resolve a finding on a masked URL, but an audit needs none.
         if is_masked(&page.key) && !self.settings.is_single_look {
             return Ok(verdict);
@@ -94,10 +104,10 @@ impl Ingest<'_> {
         if robots_unavailable::is_robots_txt(&page.site, &page.key) {
             verdict.findings.extend(robots_unavailable::check(own.status));
         }
-        if let Some(target) = own.canonical.as_ref().filter(|_| stored.was_checked) {
+        if let Some(target) = own.canonical.as_ref().filter(|_| stored.checked_at.is_some()) {
             let seen = match self.settings.policy_answer(&page.site, target) {
                 None => (self.reliable(&page.site, target)?)
-                    .filter(|it| !is_outdated_variant(&page.key, &stored, target, it))
+                    .filter(|it| !is_outdated_variant(&page.key, stored, target, it))
                     .map(|it| it.seen),
                 answer => answer,
             };
@@ -105,14 +115,14 @@ impl Ingest<'_> {
                 Some(seen) => {
                     verdict.findings.extend(check_target(&page.key, own.noindex, target, &seen))
                 }
-                None => verdict.unknown.push(target.clone()),
+                None => verdict.unknown.push(culprit_of_target(&page.key, target)),
             }
         }
 
         let mut alternates = Vec::new();
         let sql = "SELECT code, target, since FROM alternates WHERE page = ? AND ? ORDER BY 1, 2";
         let links: Vec<(String, String, Timestamp)> =
-            self.all(sql, (page.id, stored.was_checked))?;
+            self.all(sql, (page.id, stored.checked_at.is_some()))?;
         for (code, target, since) in links {
             match self.answer_of(&page.site, &target, since)? {
                 Some(seen) => alternates.push((code, target, seen)),
@@ -123,28 +133,51 @@ impl Ingest<'_> {
         // that a second fault does not make the first look fixed.
         alternates
             .sort_by_key(|(code, ..)| open.iter().all(|it| it.culprit != hreflang_culprit(code)));
-        let sql = "SELECT since FROM listings WHERE target = ? ORDER BY since";
-        let listed = match self.one(sql, [&page.key])? {
-            Some((since,)) => {
+        let sql = "SELECT since FROM listings WHERE target = ? AND NOT rewritten ORDER BY since";
+        let listed_since = self.value(sql, [&page.key])?;
+        let listed = match listed_since {
+            Some(since) => {
                 let seen = self.answer_of(&page.site, &page.key, since)?;
                 verdict.unknown.extend(seen.is_none().then(|| LISTED_NOINDEX.to_owned()));
                 seen
             }
             None => None,
         };
+        let memory = &stored.memory;
+        // The origin's page no longer matters once the policy answers for its URL.
+        let is_at_risk = memory.lost_at.is_some() || memory.blocked_by.is_some();
+        let is_known = memory.known_since.is_some()
+            && !(is_at_risk && self.settings.is_answered(&page.site, &page.url));
+        let past = match self.settings.is_single_look {
+            true => Past {
+                blocked_by: listed_since.and(memory.blocked_by.as_deref()),
+                ..Past::default()
+            },
+            false => Past {
+                is_known,
+                turned_noindex: stored.noindex_since.is_some(),
+                blocked_by: memory.blocked_by.as_deref().filter(|_| is_known && memory.was_allowed),
+            },
+        };
         verdict.findings.extend(check_relations(&Relations {
             key: page.untagged_key(),
             own,
             alternates,
             listed: listed.as_ref(),
-            turned_noindex: stored.noindex_since.is_some(),
+            past,
+            map,
         }));
         Ok(verdict)
     }
 
     /// How a URL answers, by the policy or else by the origin. An answer from long before
     /// `named_at`, when another URL began to name it, does not count.
-    fn answer_of(&self, site: &str, url: &str, named_at: Timestamp) -> Result<Option<Seen>> {
+    pub(super) fn answer_of(
+        &self,
+        site: &str,
+        url: &str,
+        named_at: Timestamp,
+    ) -> Result<Option<Seen>> {
         if let Some(seen) = self.settings.policy_answer(site, url) {
             return Ok(Some(seen));
         }
@@ -163,9 +196,13 @@ impl Ingest<'_> {
     }
 }
 
-/// Whether `key` is its target plus a query, and was last seen before the target turned `noindex`.
-/// Both are the same page, so `key` is `noindex` by now too.
+/// Whether `key` is a variant of its target, as `/a/?ref=1` and `/a/comment-page-2/` are of `/a/`, and
+/// was last seen before the target was hidden or lost. Both are one page, so `key` has changed too.
 fn is_outdated_variant(key: &str, own: &Stored, target_key: &str, target: &Stored) -> bool {
-    query::split(key).0 == query::split(target_key).0
-        && target.noindex_since.is_some_and(|at| at > own.last_seen)
+    let (address, target_address) = (query::split(key).0, query::split(target_key).0);
+    let is_below = path_of(target_key) != "/"
+        && address.starts_with(target_address)
+        && target_address.ends_with('/');
+    (address == target_address || is_below)
+        && target.noindex_since.or(target.memory.lost_at).is_some_and(|at| at > own.last_seen)
 }

@@ -2,16 +2,25 @@
 //!
 //! [`apply`] gives the order of the steps. Each other file adds the steps for its own tables.
 
+mod answers;
 mod apply;
+mod causes;
+mod events;
 mod evict;
 mod findings;
+mod grouping;
 mod incidents;
 mod judge;
+mod map;
+mod memory;
 mod pages;
 mod prune;
+mod reach;
 mod reconfigure;
 mod respell;
+mod robots;
 mod sitemaps;
+mod stored;
 mod tallies;
 mod transaction;
 

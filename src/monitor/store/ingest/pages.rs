@@ -2,19 +2,16 @@
 
 use std::time::Duration;
 
-use rusqlite::{OptionalExtension, Result, params};
+use rusqlite::{Result, params};
 
+use super::stored::Stored;
 use super::transaction::{Ingest, Page};
 use crate::engine::finding::RuleId;
-use crate::engine::rules::ROBOTS_TXT;
-use crate::engine::rules::site::{
-    Seen, alternate_keys, has_persisted, is_gone, is_success, robots_unavailable, target_of,
-};
-use crate::engine::url::{key, location_key};
-use crate::monitor::store::batch::{Status, UrlActivity};
+use crate::engine::rules::site::{Seen, is_success, robots_unavailable};
+use crate::engine::url::key;
+use crate::monitor::store::activity::{Failure, Status, UrlActivity};
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::identity::row_key;
-use crate::monitor::store::timestamp::Timestamp;
 
 /// How many hreflang links are kept in all, for each page that may be kept.
 const ALTERNATES_PER_PAGE: i64 = 10;
@@ -22,17 +19,6 @@ const ALTERNATES_PER_PAGE: i64 = 10;
 /// A URL that was last seen this much before another began to name it may have changed since, as
 /// when a translation is published. It is not judged until it is seen again.
 pub(super) const STALE: Duration = Duration::from_secs(3600);
-
-/// What is stored of one URL.
-#[derive(Clone, Default)]
-pub(super) struct Stored {
-    pub(super) seen: Seen,
-    pub(super) last_seen: Timestamp,
-    pub(super) noindex_since: Option<Timestamp>,
-    id: i64,
-    pub(super) was_checked: bool,
-    unsettled: Option<(u16, Timestamp, u32)>,
-}
 
 /// What one batch did to a page's row.
 pub(super) struct Update {
@@ -43,46 +29,21 @@ pub(super) struct Update {
     pub(super) is_gone: bool,
     /// The ending to give the findings that no longer hold.
     pub(super) ending: Ending,
+    /// The wide incident in which the page was a regression before this batch.
+    pub(super) regression: Option<i64>,
 }
 
 impl Ingest<'_> {
-    pub(super) fn stored(&self, key: &str) -> Result<Option<Stored>> {
-        let read = |row: &rusqlite::Row| {
-            let streak = Option::zip(row.get("unsettled_status")?, row.get("unsettled_since")?);
-            let (id, times) = (row.get("id")?, row.get("unsettled_count")?);
-            let sql = "SELECT code, target FROM alternates WHERE page = ? ORDER BY code, target";
-            let knows_alternates: bool = row.get("knows_alternates")?;
-            Ok(Stored {
-                id,
-                seen: Seen {
-                    status: row.get("status")?,
-                    location: row.get("location")?,
-                    canonical: row.get("canonical")?,
-                    noindex: row.get("noindex")?,
-                    alternates: knows_alternates.then(|| self.all(sql, [id])).transpose()?,
-                },
-                last_seen: row.get("last_seen")?,
-                noindex_since: row.get("noindex_since")?,
-                was_checked: row.get("was_checked")?,
-                unsettled: streak.map(|(status, since)| (status, since, times)),
-            })
-        };
-        let sql = "SELECT *, checked_at IS NOT NULL AND views > 0 AS was_checked
-                   FROM pages WHERE key = ?";
-        self.db.prepare_cached(sql)?.query_row([key], read).optional()
-    }
-
     /// Whether a page's `noindex` may only be that of the whole site: it turned while the home page
     /// is `noindex`, or it has not been seen since the home page ceased to be. One switch changes
     /// every page at once, but traffic shows them one by one, and they would seem to disagree.
     pub(super) fn is_hidden_with_site(&self, site: &str, page: &Stored) -> Result<bool> {
-        let sql = "SELECT 1 FROM incidents INDEXED BY incidents_by_cause
-                   WHERE site = ? AND rule = ? AND culprit NOT IN (?, ?) AND NOT ignored
-                       AND iif(resolved_at IS NULL, ?, resolved_at > ?)";
-        let (rule, has_turned) = (RuleId::SITE_NOINDEX.name(), page.noindex_since.is_some());
-        let values =
-            (site, rule, ROBOTS_TXT, robots_unavailable::CULPRIT, has_turned, page.last_seen);
-        self.db.prepare_cached(sql)?.exists(values)
+        let sql = "SELECT 1 FROM pages CROSS JOIN findings ON page = pages.id
+                   LEFT JOIN incidents ON incidents.id = incident
+                   WHERE key = ? || '/' AND findings.rule = ? AND ignored IS NOT 1
+                       AND iif(findings.resolved_at IS NULL, ?, findings.resolved_at > ?)";
+        let has_turned = page.noindex_since.is_some();
+        self.exists(sql, (site, RuleId::SITE_NOINDEX.name(), has_turned, page.last_seen))
     }
 
     /// The row for a key, added if there is none.
@@ -103,11 +64,14 @@ impl Ingest<'_> {
         }
         let known = self.stored(&key)?;
         let is_new = known.is_none();
-        let is_plain_success = activity.views == 0
+        let is_only_unreachable = activity.firm.is_none()
+            && activity.unsettled.as_ref().is_some_and(|it| it.0.failure == Failure::Unreachable);
+        let says_nothing = activity.views == 0
             && activity.sightings.is_empty()
-            && activity.last_status().is_none_or(is_success)
+            && activity.fingerprint.is_none()
+            && (activity.last_status().is_none_or(is_success) || is_only_unreachable)
             && activity.firm.as_ref().is_none_or(|it| it.location.is_none());
-        let needs_row = !is_plain_success || self.settings.is_single_look;
+        let needs_row = !says_nothing || self.settings.is_single_look;
         if is_new && !needs_row && !self.is_named(&key)? {
             return Ok(None);
         }
@@ -119,11 +83,11 @@ impl Ingest<'_> {
         };
         let before = known.unwrap_or_default();
         let mut after = before.clone();
-        let is_gone = after.take_answers(&page, activity, self.now);
-        if self.settings.is_single_look {
-            after.believe(&page, activity);
-        }
-        after.take_declared(&page, activity, is_gone, self.now);
+        self.note_sound(&mut after.memory, &page, activity);
+        let is_gone = self.take_answers(&mut after, &page, activity)?;
+        self.take_declared(&mut after, &page, activity, is_gone);
+        self.remember(&page, activity, &before, &after)?;
+        self.checked_before.extend(before.checked_at.map(|at| (page.id, at)));
         if after.seen.alternates != before.seen.alternates {
             after.seen.alternates = self.replace_alternates(&page, &before.seen, &after.seen)?;
         }
@@ -145,7 +109,7 @@ impl Ingest<'_> {
         self.execute(
             "UPDATE pages SET status = ?, location = ?, canonical = ?, noindex = ?,
                  knows_alternates = ?, noindex_since = ?, unsettled_status = ?, unsettled_since = ?,
-                 unsettled_count = ?, views = views + ?, checked_at = coalesce(?, checked_at),
+                 unsettled_count = ?, unsettled_grace = ?, views = views + ?, checked_at = coalesce(?, checked_at),
                  last_seen = ?
              WHERE id = ?",
             params![
@@ -155,9 +119,10 @@ impl Ingest<'_> {
                 noindex,
                 alternates.is_some(),
                 after.noindex_since,
-                after.unsettled.map(|it| it.0),
-                after.unsettled.map(|it| it.1),
-                after.unsettled.map_or(0, |it| it.2),
+                after.unsettled.map(|it| it.status),
+                after.unsettled.map(|it| it.since),
+                after.unsettled.map_or(0, |it| it.times),
+                after.unsettled.is_some_and(|it| it.has_grace),
                 activity.views,
                 (activity.declared.is_some() || is_gone).then_some(self.now),
                 self.now,
@@ -168,7 +133,11 @@ impl Ingest<'_> {
         let may_affect_others = was_stale
             || before.seen != after.seen
             || (before.seen.noindex && self.is_hidden_with_site(&page.site, &before)?);
-        Ok(Some(Update { page, is_new, may_affect_others, is_gone, ending }))
+        let sql = "SELECT incident FROM findings CROSS JOIN incidents ON incidents.id = incident
+                   WHERE page = ? AND +findings.resolved_at IS NULL AND sound_at IS NOT NULL AND is_wide";
+        let regression =
+            before.memory.lost_at.map(|_| self.value(sql, [page.id])).transpose()?.flatten();
+        Ok(Some(Update { page, is_new, may_affect_others, is_gone, ending, regression }))
     }
 
     /// Before format 3, masked URLs that look alike shared one row. The first of them that shows
@@ -221,67 +190,5 @@ impl Ingest<'_> {
             self.execute(sql, params![page.id, code, target, self.now])?;
         }
         Ok(wanted)
-    }
-}
-
-impl Stored {
-    /// Returns whether the URL is now gone.
-    fn take_answers(&mut self, page: &Page, activity: &UrlActivity, now: Timestamp) -> bool {
-        // A redirect to the same key changes only the hex case, or sets a cookie.
-        let telling = |status: &Status| {
-            let location = status.location.as_ref().map(|it| location_key(&page.url, it));
-            (location.as_deref() != Some(page.untagged_key())).then_some((status.code, location))
-        };
-        let firm = activity.firm.as_ref().and_then(telling);
-        let is_gone = firm.as_ref().is_some_and(|(code, _)| is_gone(*code));
-        if let Some(answer) = firm {
-            ((self.seen.status, self.seen.location), self.unsettled) = (answer, None);
-        }
-        if let Some((status, times)) = &activity.unsettled
-            && let Some((code, location)) = telling(status)
-        {
-            let (_, since, earlier) = self.unsettled.unwrap_or((code, now, 0));
-            let times = earlier.saturating_add(*times);
-            self.unsettled = Some((code, since, times));
-            // A page that worked may redirect only some visitors, by language or cart. A temporary
-            // redirect of any other URL counts at once.
-            let is_believed = code < 400 && !is_success(self.seen.status);
-            if is_believed || has_persisted(times, now.since(since)) {
-                (self.seen.status, self.seen.location) = (code, location);
-            }
-        }
-        is_gone
-    }
-
-    /// Takes an answer that may be passing for the URL's status.
-    fn believe(&mut self, page: &Page, activity: &UrlActivity) {
-        if let Some((Status { code, location }, _)) = &activity.unsettled {
-            self.seen.status = *code;
-            self.seen.location = location.as_ref().map(|it| location_key(&page.url, it));
-        }
-    }
-
-    fn take_declared(
-        &mut self,
-        page: &Page,
-        activity: &UrlActivity,
-        is_gone: bool,
-        now: Timestamp,
-    ) {
-        let seen = &mut self.seen;
-        if is_gone {
-            // Its `noindex` stays, so that a hidden page that comes back is not NOINDEX-APPEARED.
-            (seen.canonical, seen.alternates, self.noindex_since) = (None, None, None);
-        } else if let Some(declared) = &activity.declared {
-            let was_indexable = activity.was_indexable || (self.was_checked && !seen.noindex);
-            self.noindex_since = match declared.noindex {
-                true if was_indexable => Some(now),
-                true => self.noindex_since,
-                false => None,
-            };
-            seen.canonical = target_of(page.untagged_key(), declared.canonical.as_deref());
-            seen.noindex = declared.noindex;
-            seen.alternates = declared.alternates.as_deref().map(alternate_keys);
-        }
     }
 }

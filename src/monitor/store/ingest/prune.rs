@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use rusqlite::{Result, params};
 
-use super::incidents::USUAL_ENDING;
 use super::transaction::Ingest;
 use crate::engine::rules::site::NOINDEX_LIFETIME;
-use crate::monitor::store::batch::Source;
+use crate::monitor::store::activity::Source;
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::identity::MAX_URL_BYTES;
 
@@ -44,6 +43,7 @@ impl Ingest<'_> {
             self.execute(&format!("DELETE FROM {table} WHERE resolved_at < ?"), [oldest])?;
         }
         self.lapse_unseen()?;
+        self.forget_lost_pages()?;
 
         for page in self.pages_where("noindex_since <= ?", [self.now.minus(NOINDEX_LIFETIME)])? {
             self.execute("UPDATE pages SET noindex_since = NULL WHERE id = ?", [page.id])?;
@@ -65,14 +65,6 @@ impl Ingest<'_> {
             self.resolve(finding, Ending::Lapsed)?;
             self.weigh(page)?;
         }
-        // If most of an incident's pages were fixed and the rest have now lapsed, it counts as
-        // fixed and gets an alert.
-        let sql = format!("SELECT 1 FROM incidents WHERE id = ? AND {USUAL_ENDING} = 0");
-        for incident in std::mem::take(&mut self.may_have_ended) {
-            if self.db.prepare_cached(&sql)?.exists([incident])? {
-                self.may_have_ended.insert(incident);
-            }
-        }
-        self.close_ended_incidents()
+        Ok(())
     }
 }

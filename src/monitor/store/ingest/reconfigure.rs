@@ -1,10 +1,10 @@
 //! Brings what is stored into line with a new configuration.
 
-use rusqlite::{Result, params};
+use rusqlite::Result;
 
 use super::transaction::{Ingest, Page};
 use crate::engine::privacy::mask;
-use crate::monitor::store::batch::Source;
+use crate::monitor::store::activity::Source;
 use crate::monitor::store::database::{Json, Level};
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::identity::{Tagger, row_key};
@@ -48,8 +48,9 @@ impl Ingest<'_> {
         self.execute("DELETE FROM alternates WHERE page = ?", [page.id])?;
         self.execute(
             "UPDATE pages SET canonical = NULL, noindex = 0, noindex_since = NULL,
-                 knows_alternates = 0, checked_at = NULL WHERE id = ?",
-            [page.id],
+                 knows_alternates = 0, checked_at = NULL, known_since = iif(?, known_since, NULL)
+             WHERE id = ?",
+            (self.settings.is_checked(&page.site, &page.url), page.id),
         )?;
         self.open(page, Source::Page)?
             .iter()
@@ -80,18 +81,15 @@ impl Ingest<'_> {
         for row in statement.query_map([], |row| row.try_into())? {
             let (id, url, rule, culprit, was_ignored): (i64, String, String, String, bool) = row?;
             if self.settings.ignores.reason(&url, &rule, Some(&culprit)).is_some() != was_ignored {
-                moving.push((id, rule, culprit, !was_ignored));
+                moving.push(id);
             }
         }
-        for (id, rule, culprit, is_ignored) in moving {
-            let sql = "SELECT site, findings.severity, max(first_seen, opened_at), blame
+        for id in moving {
+            let sql = "SELECT max(first_seen, opened_at), iif(follows, NULL, blame)
                        FROM findings JOIN incidents ON incidents.id = incident WHERE findings.id = ?";
-            let row: Option<(String, Level, Timestamp, Option<String>)> = self.one(sql, [id])?;
-            let Some((site, Level(severity), since, blame)) = row else { continue };
-            let incident = self.incident(&site, &rule, &culprit, severity, is_ignored, since)?;
-            self.execute("UPDATE findings SET incident = ? WHERE id = ?", [incident, id])?;
-            let sql = "UPDATE incidents SET blame = coalesce(blame, ?) WHERE id = ?";
-            self.execute(sql, params![blame, incident])?;
+            if let Some((since, blame)) = self.one::<(Timestamp, Option<Json<_>>)>(sql, [id])? {
+                self.regroup(id, since, blame.map(|it| it.0))?;
+            }
         }
         Ok(())
     }

@@ -23,13 +23,18 @@ impl Ingest<'_> {
             self.one(sql, params![id, rule, culprit, new.message])?;
         let Some((old, since)) = old else { return Ok(false) };
 
-        let is_ignored = self.settings.ignores.covers(&page.url, new);
-        let (incident, _) =
-            self.incident_quietly(&page.site, rule, culprit, new.severity, is_ignored, since)?;
-        let sql = "UPDATE incidents SET opened_at = min(opened_at, ?) WHERE id = ?";
+        self.execute("UPDATE OR REPLACE findings SET culprit = ? WHERE id = ?", (culprit, id))?;
+        let Some(member) = self.member(id)? else { return Ok(false) };
+        let sql = "SELECT id FROM incidents
+                   WHERE site = ? AND rule = ? AND culprit = ? AND ignored = ? AND resolved_at IS NULL";
+        let incident = match self.value(sql, (&page.site, rule, culprit, member.is_ignored))? {
+            Some(incident) => incident,
+            None => self.open_incident(&member, since, None)?,
+        };
+        // Its receivers know of it already.
+        let sql = "UPDATE incidents SET opened_at = min(opened_at, ?), told_severity = severity WHERE id = ?";
         self.execute(sql, (since, incident))?;
-        let sql = "UPDATE OR REPLACE findings SET culprit = ?, incident = ? WHERE id = ?";
-        self.execute(sql, (culprit, incident, id))?;
+        self.join(&member, incident)?;
 
         // Once the old incident has no open page, its resolved ones follow too.
         let is_empty = format!("SELECT 1 FROM incidents WHERE id = ? AND {HAS_NO_OPEN_FINDING}");

@@ -22,22 +22,30 @@ impl Ingest<'_> {
         if sitemap.is_whole {
             self.execute(mark, [&own])?;
         }
-        for url in sitemap.listed.lines().filter(|url| url.len() <= MAX_URL_BYTES) {
+        let listed = sitemap.listed.lines().map(|url| (url, false));
+        let rewritten = sitemap.rewritten.lines().map(|url| (url, true));
+        for (url, is_rewritten) in rewritten.chain(listed).filter(|it| it.0.len() <= MAX_URL_BYTES)
+        {
             let target = key(url);
-            let values = params![target, own, self.now];
-            let renew = "UPDATE listings SET last_seen = ?3 WHERE target = ?1 AND sitemap = ?2";
+            let values = params![target, own, self.now, is_rewritten];
+            let renew = "UPDATE listings SET last_seen = ?3, rewritten = ?4 WHERE target = ?1 AND sitemap = ?2";
             if self.execute(renew, values)? == 0 {
                 if room <= 0 {
                     continue;
                 }
-                room -=
-                    self.execute("INSERT INTO listings VALUES (?1, ?2, ?3, ?3)", values)? as i64;
+                room -= self.execute("INSERT INTO listings VALUES (?1, ?2, ?3, ?3, ?4)", values)?
+                    as i64;
             }
             // A URL that the policy redirects never reaches the origin, so it has no row yet.
             if self.settings.policy_answer(&sitemap.site, &target).is_some() {
                 let page = self.page_row(&sitemap.site, &target, url)?;
                 self.execute("UPDATE pages SET last_seen = ? WHERE id = ?", (self.now, page.id))?;
                 self.judge(&page, 1)?;
+            } else if self.settings.is_single_look {
+                // The crawl may never ask for it, if robots.txt forbids that.
+                let page = self.page_row(&sitemap.site, &target, url)?;
+                self.note_robots(&page)?;
+                self.judge(&page, 0)?;
             } else {
                 // Only these rows can have a finding from being listed.
                 let clause =

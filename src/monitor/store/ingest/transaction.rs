@@ -1,10 +1,12 @@
 //! What the steps of one write share.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 
-use crate::engine::finding::Finding;
+use crate::engine::finding::{Blame, Finding};
+use crate::engine::markup::robots::Robots;
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::settings::Settings;
 use crate::monitor::store::timestamp::Timestamp;
@@ -18,6 +20,16 @@ pub(in crate::monitor::store) struct Ingest<'a> {
     pub(super) started: Timestamp,
     /// Whether rows were added, so that a cap may have been passed.
     pub(super) grew: bool,
+    /// The findings that have no incident yet, by their ids.
+    pub(super) ungrouped: BTreeMap<i64, Ungrouped>,
+    /// When each page of this write had last been checked before it.
+    pub(super) checked_before: HashMap<i64, Timestamp>,
+    /// The incidents that gained a finding, or became more severe, in this write.
+    pub(super) may_have_grown: BTreeSet<i64>,
+    /// The sites with a new incident from which findings that were seen earlier may follow.
+    pub(super) has_new_cause: BTreeSet<String>,
+    /// Each site's robots.txt, once it has been looked up.
+    pub(super) robots: HashMap<String, Option<Robots>>,
     /// The incidents that lost an open finding in this write.
     pub(super) may_have_ended: BTreeSet<i64>,
     /// The ending to give the findings that the present step resolves.
@@ -29,6 +41,13 @@ pub(in crate::monitor::store) struct Ingest<'a> {
     /// The findings of the rules about several URLs, for the log. Each has its page and how often
     /// it was seen.
     pub(in crate::monitor::store) found: Vec<(String, Finding, u64)>,
+}
+
+/// What a finding brings to its incident.
+pub(super) struct Ungrouped {
+    /// When its incident opens, if it needs a new one.
+    pub(super) since: Timestamp,
+    pub(super) blame: Option<Blame>,
 }
 
 /// A row of `pages`.
@@ -62,6 +81,11 @@ impl<'a> Ingest<'a> {
             now,
             started,
             grew: false,
+            ungrouped: BTreeMap::new(),
+            checked_before: HashMap::new(),
+            may_have_grown: BTreeSet::new(),
+            has_new_cause: BTreeSet::new(),
+            robots: HashMap::new(),
             may_have_ended: BTreeSet::new(),
             ending: Ending::Fixed,
             newly_gone: HashMap::new(),
@@ -72,6 +96,15 @@ impl<'a> Ingest<'a> {
 
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
         self.db.prepare_cached(sql)?.execute(params)
+    }
+
+    pub(super) fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        self.db.prepare_cached(sql)?.exists(params)
+    }
+
+    /// The first column of a statement's first row.
+    pub(super) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        self.db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
     }
 
     /// A statement's first row, as a tuple.

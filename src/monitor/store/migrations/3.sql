@@ -1,4 +1,5 @@
--- Adds how a finding ended, which counts are incomplete, and what gives each site its share.
+-- Adds how a finding ended, which counts are incomplete, what gives each site its share, the memory
+-- of pages, and incidents that hold several rules.
 
 -- 0 fixed, 1 lapsed, or the status (301, 308, 404, 410) that the page answered instead.
 ALTER TABLE incidents RENAME COLUMN lapsed TO ending;
@@ -30,9 +31,10 @@ CREATE TABLE new_listings (
     sitemap   TEXT NOT NULL,               -- a key
     since     INTEGER NOT NULL,
     last_seen INTEGER NOT NULL,
+    rewritten INTEGER NOT NULL DEFAULT 0,  -- the origin lists it, but visitors get its redirect's target
     PRIMARY KEY (target, sitemap)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO new_listings SELECT target, sitemap, since, last_seen FROM listings;
+INSERT INTO new_listings SELECT target, sitemap, since, last_seen, 0 FROM listings;
 DROP TABLE listings;
 ALTER TABLE new_listings RENAME TO listings;
 CREATE INDEX listings_by_sitemap ON listings (sitemap);
@@ -58,3 +60,77 @@ ALTER TABLE referrers ADD COLUMN at_least INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE not_found_referrers ADD COLUMN at_least INTEGER NOT NULL DEFAULT 0;
 UPDATE referrers SET at_least = 1 WHERE inherited > 0;
 UPDATE not_found_referrers SET at_least = 1 WHERE inherited > 0;
+
+-- What is remembered of a page that was seen sound: an indexable 200, and its own canonical.
+ALTER TABLE pages ADD COLUMN known_since INTEGER;  -- NULL again once it has been lost for 30 days
+ALTER TABLE pages ADD COLUMN sound_at INTEGER;     -- when it was last seen sound
+ALTER TABLE pages ADD COLUMN lost_at INTEGER;      -- since when a known page has not been sound
+ALTER TABLE pages ADD COLUMN title TEXT;
+ALTER TABLE pages ADD COLUMN identity TEXT;        -- JSON: the WordPress object that it shows
+ALTER TABLE pages ADD COLUMN fingerprint BLOB;     -- of its text
+ALTER TABLE pages ADD COLUMN was_allowed INTEGER NOT NULL DEFAULT 0; -- by robots.txt, while known
+ALTER TABLE pages ADD COLUMN blocked_by TEXT;      -- the line of robots.txt that forbids it now
+ALTER TABLE pages ADD COLUMN unsettled_grace INTEGER NOT NULL DEFAULT 0; -- a 503 with Retry-After
+UPDATE pages SET known_since = checked_at, sound_at = checked_at
+WHERE views > 0 AND status = 200 AND NOT noindex AND canonical IS NULL AND unsettled_status IS NULL
+    AND NOT instr(key, '?') AND NOT instr(key, '***');
+CREATE INDEX pages_unconfirmed ON pages (last_seen) WHERE unsettled_status >= 500 AND status < 500;
+
+-- A page's last changes, the oldest first, as deflated JSON.
+CREATE TABLE histories (
+    page       INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    changed_at INTEGER NOT NULL,           -- the time of the last one
+    changes    BLOB NOT NULL
+) STRICT;
+
+-- The lines that each site's robots.txt has for Googlebot.
+CREATE TABLE robots (site TEXT PRIMARY KEY, rules TEXT NOT NULL) STRICT;
+
+-- A finding that only follows from another is in that one's incident, but is not one of its pages.
+-- `source` may now also be 3, for what only a whole crawl finds.
+ALTER TABLE findings ADD COLUMN follows INTEGER NOT NULL DEFAULT 0;
+-- Set for a regression only: when its page was last seen sound before it.
+ALTER TABLE findings ADD COLUMN sound_at INTEGER;
+CREATE INDEX regressions_by_incident ON findings (incident)
+WHERE resolved_at IS NULL AND sound_at IS NOT NULL;
+
+ALTER TABLE incidents ADD COLUMN joined_at INTEGER NOT NULL DEFAULT 0;     -- when it last gained a page
+ALTER TABLE incidents ADD COLUMN is_wide INTEGER NOT NULL DEFAULT 0;       -- its reach makes it high
+ALTER TABLE incidents ADD COLUMN surveyed INTEGER NOT NULL DEFAULT 0;      -- other pages were asked for
+ALTER TABLE incidents ADD COLUMN continues INTEGER;  -- the incident that it joins if their blame agrees
+ALTER TABLE incidents ADD COLUMN told_severity INTEGER NOT NULL DEFAULT 0; -- at its last event
+ALTER TABLE incidents ADD COLUMN told_pages INTEGER NOT NULL DEFAULT 0;    -- when an alert was last sent
+-- Set when it ends, like `examples`.
+ALTER TABLE incidents ADD COLUMN also TEXT NOT NULL DEFAULT '[]';          -- JSON: its other rules
+ALTER TABLE incidents ADD COLUMN span TEXT NOT NULL DEFAULT '[]';          -- JSON: its least and greatest URL
+UPDATE incidents SET joined_at = opened_at, told_severity = severity;
+
+DROP TRIGGER sum_up_incident;
+CREATE TRIGGER sum_up_incident AFTER UPDATE OF resolved_at ON incidents
+WHEN old.resolved_at IS NULL AND new.resolved_at IS NOT NULL
+BEGIN
+    UPDATE incidents SET
+        (pages, span) = (
+            SELECT count(*), iif(count(*), json_array(min(url), max(url)), '[]')
+            FROM findings JOIN pages ON pages.id = page WHERE incident = new.id AND NOT follows),
+        message = (
+            SELECT iif(min(message) = max(message), min(message), NULL)
+            FROM findings WHERE incident = new.id AND rule = new.rule AND NOT follows),
+        also = (
+            SELECT json_group_array(DISTINCT rule ORDER BY rule)
+            FROM findings WHERE incident = new.id AND rule <> new.rule),
+        examples = (
+            SELECT json_group_array(url) FROM (
+                SELECT url FROM findings JOIN pages ON pages.id = page
+                WHERE incident = new.id AND NOT follows ORDER BY count DESC, length(url), url LIMIT 10))
+    WHERE id = new.id;
+END;
+
+ALTER TABLE outbox RENAME COLUMN resolved TO change; -- 0 opened, 1 resolved, 2 grew
+-- An alert gives the extent at the time when it is sent, so growth is measured from there.
+CREATE TRIGGER note_told_pages AFTER DELETE ON outbox WHEN old.change <> 1
+BEGIN
+    UPDATE incidents SET told_pages = (
+        SELECT count(*) FROM findings WHERE incident = old.incident AND resolved_at IS NULL AND NOT follows)
+    WHERE id = old.incident;
+END;

@@ -20,6 +20,8 @@ pub(crate) struct FindingRow {
     pub(crate) id: i64,
     #[serde(skip)]
     pub(crate) incident: Option<i64>,
+    #[serde(skip)]
+    pub(crate) role: Role,
     pub(crate) page: String,
     /// Text, since a newer canonry may have written rules that this one does not know.
     pub(crate) rule: String,
@@ -40,6 +42,17 @@ pub(crate) struct FindingRow {
     pub(crate) reason: Option<String>,
 }
 
+/// What a finding is to its incident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It has the incident's own rule.
+    Head,
+    /// It has another rule, and is the only sign that its page is affected.
+    Page,
+    /// It only follows from another finding, and does not count as a page.
+    Follower,
+}
+
 /// A finding's place in a list: the worst first, then the oldest. New traffic does not change it,
 /// so paging is stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,13 +71,19 @@ impl FindingRow {
 const ROWS: &str = "
     SELECT findings.id, incident, url, findings.rule, findings.severity, findings.message, count,
         findings.first_seen, findings.last_seen, repaired, nullif(findings.culprit, ''), pages.site,
-        findings.resolved_at, blame, iif(findings.resolved_at IS NULL, NULL, findings.ending)
+        findings.resolved_at, blame, iif(findings.resolved_at IS NULL, NULL, findings.ending),
+        follows, findings.rule <> incidents.rule
     FROM findings JOIN pages ON pages.id = page LEFT JOIN incidents ON incidents.id = incident";
 
 fn read_row(row: &rusqlite::Row, filter: &Filter) -> rusqlite::Result<FindingRow> {
     let mut found = FindingRow {
         id: row.get(0)?,
         incident: row.get(1)?,
+        role: match (row.get(15)?, row.get(16)?) {
+            (true, _) => Role::Follower,
+            (false, Some(true)) => Role::Page,
+            (false, _) => Role::Head,
+        },
         page: masked(row, 2)?,
         rule: row.get(3)?,
         severity: row.get::<_, Level>(4)?.0,
@@ -93,7 +112,7 @@ impl Reader {
         mut visit: impl FnMut(FindingRow) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let clause = filter.of_findings();
-        let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit";
+        let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit, incident";
         let sql = format!("{ROWS} {} {order}", clause.sql);
         let mut statement = self.connection().prepare_cached(&sql).map_err(StoreError::from)?;
         let rows =
@@ -186,7 +205,11 @@ impl Reader {
             "SELECT coalesce((SELECT url FROM pages WHERE key = named), named) FROM (
                  SELECT canonical AS named FROM pages
                  WHERE key = ?1 AND canonical IS NOT NULL AND ?2 LIKE 'CANONICAL-%'
-                 UNION ALL SELECT sitemap FROM listings WHERE target = ?1 AND ?2 LIKE 'SITEMAP-%'
+                 UNION ALL SELECT sitemap FROM listings
+                 WHERE target = ?1 AND (?2 LIKE 'SITEMAP-%' OR ?2 = 'MAP-HIDES-PAGE')
+                 UNION ALL SELECT site || '/robots.txt' FROM pages WHERE key = ?1 AND ?2 = 'ROBOTS-BLOCKED'
+                 UNION ALL SELECT target FROM pages JOIN redirects USING (url)
+                 WHERE key = ?1 AND target IS NOT NULL AND ?2 = 'MAP-TARGET-BROKEN'
                  UNION ALL SELECT target FROM alternates JOIN pages ON pages.id = page
                  WHERE key = ?1 AND ?2 LIKE 'HREFLANG-%')",
         )?;

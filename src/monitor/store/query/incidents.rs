@@ -1,20 +1,21 @@
 //! Reads incidents. Each is summed up from its findings; an ended one also has its sums stored.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 use super::filter::{Filter, State};
-use super::findings::FindingRow;
+use super::findings::{FindingRow, Role};
 use super::reader::{Reader, Result, count, masked_if_any};
 use crate::engine::finding::{Blame, Severity};
 use crate::engine::privacy::mask;
 use crate::engine::rules::headline;
 use crate::monitor::store::database::{Json, Level};
 use crate::monitor::store::ending::Ending;
+use crate::monitor::store::section::Section;
 use crate::monitor::store::timestamp::Timestamp;
 
-/// One site, rule and culprit, from its first page to the resolving of its last.
+/// One cause on one site, from its first page to the resolving of its last.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Incident {
     #[serde(skip)]
@@ -36,6 +37,10 @@ pub(crate) struct Incident {
     /// Whether it ended without being seen fixed.
     pub(crate) lapsed: bool,
     pub(crate) ended: Option<Ending>,
+    /// The longest path that all its pages start with.
+    pub(crate) section: String,
+    /// The rules of the findings that follow from it.
+    pub(crate) also: Vec<String>,
     /// On how many of its pages canonry mends it.
     #[serde(skip)]
     pub(crate) repaired: u64,
@@ -51,19 +56,27 @@ struct Members {
     repaired: u64,
     /// Ranked by sightings, then by length.
     examples: Vec<(Reverse<u64>, usize, String)>,
-    /// `None` once two of them differ.
-    message: Option<String>,
+    /// The messages of the incident's own rule. Two are enough to know that they differ.
+    messages: BTreeSet<String>,
     reason: Option<String>,
     resolved_at: Option<Timestamp>,
+    section: Section,
+    also: BTreeSet<String>,
 }
 
 impl Members {
     fn add(&mut self, row: FindingRow, examples: usize) {
-        if self.pages == 0 {
-            (self.message, self.reason) = (Some(row.message), row.reason);
-        } else {
-            self.message.take_if(|known| *known != row.message);
+        if row.role != Role::Head {
+            self.also.insert(row.rule);
+        } else if self.messages.len() < 2 {
+            self.messages.insert(row.message);
         }
+        if row.role == Role::Follower {
+            return;
+        } else if self.pages == 0 {
+            self.reason = row.reason;
+        }
+        self.section.add(&row.page);
         self.pages += 1;
         self.resolved_at = self.resolved_at.max(row.resolved_at);
         self.repaired += u64::from(row.repaired);
@@ -73,12 +86,15 @@ impl Members {
     }
 
     /// Fills in the counts, examples and message of `incident` from these findings.
-    fn sum_up(self, incident: Incident) -> Incident {
+    fn sum_up(mut self, incident: Incident) -> Incident {
+        let message = self.messages.pop_first().filter(|_| self.messages.is_empty());
         Incident {
             pages: self.pages,
             repaired: self.repaired,
             examples: self.examples.into_iter().map(|(.., page)| page).collect(),
-            message: self.message.unwrap_or_else(|| headline(&incident.rule).to_owned()),
+            section: self.section.path().to_owned(),
+            also: self.also.into_iter().collect(),
+            message: message.unwrap_or_else(|| headline(&incident.rule).to_owned()),
             reason: self.reason,
             ..incident
         }
@@ -97,7 +113,7 @@ impl Incident {
 
 const INCIDENTS: &str = "
     SELECT id, site, rule, severity, nullif(culprit, ''), blame, pages, examples, opened_at,
-        resolved_at, message, iif(resolved_at IS NULL, NULL, ending)
+        resolved_at, message, iif(resolved_at IS NULL, NULL, ending), also, span
     FROM incidents";
 
 impl Reader {
@@ -185,12 +201,21 @@ impl Reader {
         examples: usize,
         classify: impl Fn(&FindingRow) -> Option<Class>,
     ) -> Result<HashMap<(Option<i64>, Class), Members>> {
+        // An incident is chosen by its own rule and culprit, but has findings of others too.
+        let filter = Filter {
+            until: None,
+            severity: None,
+            rules: Vec::new(),
+            culprit: None,
+            ..filter.clone()
+        };
         let mut all = HashMap::<_, Members>::new();
-        self.scan(&Filter { until: None, severity: None, ..filter.clone() }, |row| {
+        self.scan(&filter, |row| {
             if let Some(class) = classify(&row) {
                 all.entry((row.incident, class)).or_default().add(row, examples);
             }
         })?;
+        all.retain(|_, members| members.pages > 0);
         Ok(all)
     }
 }
@@ -199,6 +224,7 @@ impl Reader {
 fn read_incident(row: &rusqlite::Row) -> rusqlite::Result<Incident> {
     let (rule, Json::<Vec<String>>(examples)): (String, _) = (row.get(2)?, row.get(7)?);
     let ended: Option<Ending> = row.get(11)?;
+    let (Json(also), Json::<Vec<String>>(span)) = (row.get(12)?, row.get(13)?);
     Ok(Incident {
         id: row.get(0)?,
         site: row.get(1)?,
@@ -212,6 +238,8 @@ fn read_incident(row: &rusqlite::Row) -> rusqlite::Result<Incident> {
         message: masked_if_any(row, 10)?.unwrap_or_else(|| headline(&rule).to_owned()),
         lapsed: ended.is_some_and(|it| !it.is_fix()),
         ended,
+        section: mask(Section::of(span.iter().chain(&examples)).path()).into_owned(),
+        also,
         repaired: 0,
         reason: None,
         rule,

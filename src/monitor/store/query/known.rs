@@ -14,7 +14,7 @@ impl Reader {
     /// The pages that were last seen indexable, or that a sitemap lists.
     pub(crate) fn known_pages(&self) -> Result<Vec<KnownPage>> {
         self.pages_of(
-            "SELECT site, url, '' FROM pages
+            "SELECT site, url, coalesce(title, '') FROM pages
             WHERE views > 0 AND status = 200 AND NOT noindex AND canonical IS NULL
             UNION ALL SELECT DISTINCT sites.site, target, '' FROM listings
             JOIN (SELECT site FROM not_found UNION SELECT site FROM pages) AS sites
@@ -25,7 +25,10 @@ impl Reader {
 
     /// The missing URLs that were pages, or that the site or a search engine still refers to.
     pub(crate) fn lost_pages(&self) -> Result<Vec<KnownPage>> {
-        self.pages_of("SELECT site, url, '' FROM not_found WHERE importance > 0 ORDER BY url")
+        self.pages_of(
+            "SELECT site, url, coalesce((SELECT title FROM pages WHERE key = not_found.key), '')
+             FROM not_found WHERE importance > 0 ORDER BY url",
+        )
     }
 
     fn pages_of(&self, sql: &str) -> Result<Vec<KnownPage>> {

@@ -1,5 +1,6 @@
 //! Reads the store, from one database or from several replicas' at once.
 
+mod changes;
 mod filter;
 mod findings;
 mod incidents;
@@ -12,8 +13,9 @@ mod spans;
 mod suggest;
 mod usage;
 
+pub(crate) use changes::PageChange;
 pub(crate) use filter::{Filter, Search, State};
-pub(crate) use findings::{FindingRow, Position};
+pub(crate) use findings::{FindingRow, Position, Role};
 pub(crate) use incidents::Incident;
 pub(crate) use not_found::NotFound;
 pub(crate) use order::Order;

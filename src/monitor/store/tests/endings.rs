@@ -3,7 +3,13 @@
 use super::*;
 
 fn endings(store: &Store) -> Vec<Option<Ending>> {
-    store.rows(State::Any).iter().map(|it| it.ended).collect()
+    let rows = store.rows(State::Any).into_iter();
+    rows.filter(|it| it.rule != "PAGE-LOST").map(|it| it.ended).collect()
+}
+
+/// The first incident of another rule than `PAGE-LOST`, which a removed page also raises.
+fn incident(store: &Store) -> Incident {
+    store.incidents().into_iter().find(|it| it.rule != "PAGE-LOST").unwrap()
 }
 
 #[test]
@@ -21,7 +27,7 @@ fn a_page_that_is_removed_or_moved_is_not_fixed() {
                 }
                 batch.answer(id(1), SITE, &url("/a"), status, Some("/b")).unwrap();
             });
-            let (incident, gone) = (store.incidents().remove(0), Some(Ending::Gone(status)));
+            let (incident, gone) = (incident(&store), Some(Ending::Gone(status)));
             assert_eq!(
                 (endings(&store), incident.ended, incident.lapsed),
                 (vec![gone], gone, true)
@@ -53,7 +59,7 @@ fn an_incident_ends_as_most_of_its_pages_did() {
         paths[..removed].iter().for_each(|path| store.answer(path, 404, None));
         assert_eq!(store.reader().partly_fixed(&store.filter(State::Any), 5).unwrap(), []);
         paths[removed..].iter().for_each(|path| store.pages(&[page(path, &[])]));
-        assert_eq!(store.incidents()[0].ended, Some(expected));
+        assert_eq!(incident(&store).ended, Some(expected));
     }
 }
 

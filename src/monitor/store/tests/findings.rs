@@ -40,7 +40,7 @@ fn neither_an_unfinished_check_nor_an_outage_resolves_but_removal_does() {
     store.answer("/a", 503, None);
     assert_eq!(store.open(), ["/a META-OUTSIDE-HEAD", "/a PAGE-UNCHECKED"]);
     store.answer("/a", 410, None);
-    assert_eq!(store.open(), [""; 0]);
+    assert_eq!(store.open(), ["/a PAGE-LOST"]);
 }
 
 #[test]

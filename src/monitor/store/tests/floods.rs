@@ -71,8 +71,13 @@ fn one_sites_sitemap_leaves_another_its_share_of_the_listings() {
     store.settings.policies.insert(OTHER.into(), store.policy().clone());
     for site in [SITE, OTHER] {
         let listed = (0..30).map(|n| format!("{site}/{n}\n")).collect();
-        let sitemap =
-            Sitemap { site: site.into(), url: format!("{site}/map.xml"), listed, is_whole: true };
+        let sitemap = Sitemap {
+            site: site.into(),
+            url: format!("{site}/map.xml"),
+            listed,
+            is_whole: true,
+            ..Sitemap::default()
+        };
         store.at(1, |batch| batch.sitemap(id(1), sitemap).unwrap());
     }
     let sql = "SELECT count(*), sum(target LIKE '%other.test%') FROM listings";

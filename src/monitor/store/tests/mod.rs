@@ -24,6 +24,8 @@ mod findings;
 mod floods;
 mod identity;
 mod incidents;
+mod memory;
+mod reach;
 mod relations;
 mod traffic;
 
@@ -113,8 +115,13 @@ impl Store {
     }
 
     fn answer(&self, path: &str, status: u16, location: Option<&str>) {
-        let answer =
-            Answer { url: &url(path), status, location, visitor: Some(Visitor::default()) };
+        let answer = Answer {
+            url: &url(path),
+            status,
+            location,
+            has_retry_after: false,
+            visitor: Some(Visitor::default()),
+        };
         self.record(|recorder| recorder.answer(self.policy(), answer));
     }
 

@@ -67,27 +67,27 @@ fn a_failure_that_may_pass_must_persist_first() {
     }
     assert_eq!(store.reader().last_answer(&url("/t")).unwrap().unwrap().0, 503);
     store.answer_at(40, "/t", 503, None);
-    assert_eq!(store.open(), ["/a CANONICAL-TARGET-BROKEN"]);
+    assert_eq!(store.open(), ["/a CANONICAL-TARGET-BROKEN", "/t PAGE-ERROR"]);
     store.answer_at(41, "/t", 200, None);
     assert_eq!(store.open(), [""; 0]);
 }
 
-fn reference(path: &str) -> Reference {
+pub(super) fn reference(path: &str) -> Reference {
     Reference { url: url(path), redirect: None, repaired: false }
 }
 
 /// A page whose alternates are the given paths, each a language's root.
-fn translated(path: &str, alternates: &[&str]) -> PageReport {
+pub(super) fn translated(path: &str, alternates: &[&str]) -> PageReport {
     let link = |to: &&str| Alternate { lang: to.trim_matches('/').into(), to: reference(to) };
     PageReport { alternates: alternates.iter().map(link).collect(), ..page(path, &[]) }
 }
 
-fn sitemap(listed: &[&str]) -> PageReport {
+pub(super) fn sitemap(listed: &[&str]) -> PageReport {
     let listed = listed.iter().map(|path| reference(path)).collect();
     PageReport { kind: Resource::Sitemap, listed, ..page("/sitemap.xml", &[]) }
 }
 
-fn noindex(path: &str) -> PageReport {
+pub(super) fn noindex(path: &str) -> PageReport {
     PageReport { noindex: true, ..page(path, &[]) }
 }
 
@@ -108,7 +108,7 @@ fn a_page_follows_what_its_alternates_are_seen_to_do() {
     store.answer_at(4, "/en/", 302, Some("/es/"));
     assert_eq!(store.open(), [""; 0]);
     store.answer_at(5, "/es/", 404, None);
-    assert_eq!(store.open(), ["/en/ HREFLANG-TARGET"]);
+    assert_eq!(store.open(), ["/en/ HREFLANG-TARGET", "/es/ PAGE-LOST"]);
     store.page_at(6, &translated("/en/", &["/en/", "/fr"]));
     assert!(store.rows(State::Open)[0].message.ends_with("(301) to https://www.example.test/fr/"));
 }
@@ -226,15 +226,15 @@ fn hiding_the_whole_site_and_showing_it_again_sets_no_page_against_another() {
         sitemap(&both),
     ];
     (1..).zip(&views).for_each(|(second, view)| store.page_at(second, view));
-    let expected = ["/ SITE-NOINDEX", "/ NOINDEX-APPEARED", "/es/ NOINDEX-APPEARED"];
+    let expected = ["/ SITE-NOINDEX", "/es/ NOINDEX-APPEARED", "/ NOINDEX-APPEARED"];
     assert_eq!(names(&store.rows(State::Any)), expected);
 
     // This page is still hidden, now by itself. Its variant has not been seen since.
     store.page_at(20, &hidden(&es));
     let expected = [
         "/copy/ CANONICAL-TARGET-BROKEN",
-        "/en/ HREFLANG-TARGET",
         "/es/ NOINDEX-APPEARED",
+        "/en/ HREFLANG-TARGET",
         "/es/ SITEMAP-NOT-CANONICAL",
     ];
     assert_eq!(store.open(), expected);

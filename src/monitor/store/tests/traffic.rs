@@ -15,8 +15,13 @@ impl Store {
     }
 
     fn miss(&self, recorder: &Recorder, path: &str, visitor: Visitor<'_>) {
-        let answer =
-            Answer { url: &url(path), status: 404, location: None, visitor: Some(visitor) };
+        let answer = Answer {
+            url: &url(path),
+            status: 404,
+            location: None,
+            has_retry_after: false,
+            visitor: Some(visitor),
+        };
         recorder.answer(self.policy(), answer);
     }
 }

@@ -8,7 +8,7 @@ use super::params::link;
 use crate::engine::finding::Excerpt;
 use crate::engine::privacy::{is_masked, mask};
 use crate::monitor::report::{remedy, text};
-use crate::monitor::store::{Filter, FindingRow, Reader, State, StoreError, Timestamp};
+use crate::monitor::store::{Filter, FindingRow, PageChange, Reader, State, StoreError, Timestamp};
 
 const VARIANTS_LISTED: usize = 10;
 
@@ -26,6 +26,8 @@ pub(super) struct Page<'a> {
     findings: Vec<(FindingRow, Option<Excerpt>)>,
     /// The same page with a query, where that has open findings.
     variants: Vec<String>,
+    /// The latest first.
+    changes: Vec<PageChange>,
 }
 
 impl<'a> Page<'a> {
@@ -49,6 +51,7 @@ impl<'a> Page<'a> {
             was_checked: reader.pages_checked(&filter)? > 0,
             failure: reader.last_answer(&url)?.filter(|(status, ..)| *status != 200),
             findings: findings.collect::<Result<_, _>>()?,
+            changes: reader.changes(&filter, usize::MAX)?.0,
             variants: reader.open_variants(&whole, &url)?.into_iter().collect(),
             url,
         })
