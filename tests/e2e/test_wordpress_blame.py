@@ -196,22 +196,21 @@ INDIRECT = {
 }
 
 
+def traced_blames(proxy: Proxy, rule: str) -> list[tuple[str, bool]]:
+    listed = canonry("report", "--incidents", "--config", proxy.config, "--format", "json")
+    blames = [it["blame"] for it in json_lines(listed.stdout) if it["rule"] == rule and it["blame"]]
+    # A guess from the page alone has no file.
+    return [(it["name"], it["certain"]) for it in blames if it["file"]]
+
+
 def blame_beside(proxy: Proxy, site: Lab, code: str, bystander: str, rule: str) -> tuple[str, bool]:
     """Who is blamed for `rule` while two plugins are active, and whether that is certain."""
-
-    def traced() -> list[tuple[str, bool]]:
-        listed = canonry("report", "--incidents", "--config", proxy.config, "--format", "json")
-        incidents = json_lines(listed.stdout)
-        blames = [it["blame"] for it in incidents if it["rule"] == rule and it["blame"]]
-        # A guess from the page alone has no file.
-        return [(it["name"], it["certain"]) for it in blames if it["file"]]
-
     with (
         changed(site, site.content / "mu-plugins" / "bystander.php", f"<?php\n{bystander}"),
         plugin(site, f"<?php\n// Plugin Name: Quiet\n{code}"),
     ):
         visit(proxy, ["/" if rule == "SITE-NOINDEX" else "/hello-world/"])
-        [blame] = wait_until(traced, "the trace")
+        [blame] = wait_until(lambda: traced_blames(proxy, rule), "the trace")
     return blame
 
 
@@ -219,6 +218,57 @@ def blame_beside(proxy: Proxy, site: Lab, code: str, bystander: str, rule: str) 
 def test_a_plugin_that_prints_nothing_itself_is_named(proxy: Proxy, site: Lab, case: str) -> None:
     code, bystander, rule, certain = INDIRECT[case]
     assert blame_beside(proxy, site, code, bystander, rule) == ("quiet", certain)
+
+
+ON_POSTS = "add_action('template_redirect', function () {{ if (is_single()) {{ {} }} }});"
+HEADER_404 = "fn ($header) => is_single() ? 'HTTP/1.1 404 Not Found' : $header"
+# What the plugin "quiet" does to known posts, the rule, and whether blame is certain.
+REGRESSIONS = {
+    "status": (ON_POSTS.format("status_header(404);"), "PAGE-LOST", True),
+    "query": (
+        ON_POSTS.format("$GLOBALS['wp_query']->set_404(); status_header(404);"),
+        "PAGE-LOST",
+        True,
+    ),
+    "filter": (f"add_filter('status_header', {HEADER_404});", "PAGE-LOST", True),
+    "exit": (ON_POSTS.format("http_response_code(410); exit;"), "PAGE-LOST", True),
+    "die": (ON_POSTS.format("wp_die('No');"), "PAGE-ERROR", True),
+    "fatal": (ON_POSTS.format("no_such_function();"), "PAGE-ERROR", True),
+    "fatal-in-core": (ON_POSTS.format("sanitize_title();"), "PAGE-ERROR", False),
+    "fatal-at-load": ("PHP_SAPI === 'cli' || no_such_function();", "PAGE-ERROR", True),
+    "noindex": (
+        "add_filter('wp_robots', fn ($robots) => ['noindex' => is_single()] + $robots);",
+        "NOINDEX-APPEARED",
+        True,
+    ),
+    "canonical": (
+        "add_filter('get_canonical_url', fn () => home_url('/about/'));",
+        "CANONICAL-CHANGED",
+        True,
+    ),
+    "robots": (
+        """add_filter('robots_txt', fn ($text) => "User-agent: *\\nDisallow: /post-\\n$text");""",
+        "ROBOTS-BLOCKED",
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", REGRESSIONS)
+def test_a_plugin_that_takes_known_pages_out_of_search_is_named(
+    proxy: Proxy, site: Lab, case: str
+) -> None:
+    code, rule, certain = REGRESSIONS[case]
+    paths = ["/robots.txt", *(f"/post-0{number}/" for number in range(1, 7))]
+    visit(proxy, paths)
+
+    def traced() -> list[tuple[str, bool]]:
+        for path in paths:
+            proxy.visitor().get(SITE + path)
+        return traced_blames(proxy, rule)
+
+    with plugin(site, f"<?php\n// Plugin Name: Quiet\n{code}"):
+        assert wait_until(traced, "the trace") == [("quiet", certain)]
 
 
 def test_a_plugin_that_only_alters_the_culprit_is_not_certain(proxy: Proxy, site: Lab) -> None:

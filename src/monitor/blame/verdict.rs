@@ -39,10 +39,9 @@ impl Question {
     pub(super) fn about(rule: RuleId, culprit: Option<&str>) -> Option<Self> {
         Some(match rule {
             RuleId::SITE_NOINDEX if culprit == Some(ROBOTS_TXT) => Self::RobotsLine,
-            _ if rule.name() == "ROBOTS-BLOCKED" => Self::RobotsLine,
-            _ if matches!(rule.name(), "PAGE-LOST" | "PAGE-ERROR") => Self::Status,
-            _ if rule.name() == "CANONICAL-CHANGED" => Self::Elsewhere,
-            RuleId::CANONICAL_OTHER_PAGE => Self::Elsewhere,
+            RuleId::ROBOTS_BLOCKED => Self::RobotsLine,
+            RuleId::PAGE_LOST | RuleId::PAGE_ERROR => Self::Status,
+            RuleId::CANONICAL_CHANGED | RuleId::CANONICAL_OTHER_PAGE => Self::Elsewhere,
             RuleId::META_OUTSIDE_HEAD | RuleId::HEAD_CLOSED_EARLY => Self::Stray,
             RuleId::CANONICAL_CONFLICT | RuleId::CANONICAL_DUPLICATE => Self::ExtraCanonical,
             RuleId::CANONICAL_INVALID
@@ -166,8 +165,8 @@ impl TracedCopy {
 
     /// Whoever gave this copy its status, if that is the kind of failure that `rule` is about.
     fn failure(&self, rule: RuleId) -> Option<Blame> {
-        let has_fault = match rule.name() {
-            "PAGE-ERROR" => self.status.is_server_error(),
+        let has_fault = match rule {
+            RuleId::PAGE_ERROR => self.status.is_server_error(),
             _ => matches!(self.status, StatusCode::NOT_FOUND | StatusCode::GONE),
         };
         let mark = self.traced.marks_of("status").rfind(|it| it.text(0) == self.status.as_str());
