@@ -153,3 +153,34 @@ fn check_again_takes_only_the_dashboards_own_form() {
     let html = run(proxy.folder(), "report --all --format html").stdout;
     assert!(html.contains("badge good\">resolved") && !html.contains("badge high"), "{html}");
 }
+
+#[test]
+fn a_link_opens_the_rows_that_it_counts() {
+    // Each letter is a culprit, on four pages.
+    let origin = Origin::new(|request| {
+        let (path, letter) = (request.target(), &request.target()[1..2]);
+        page(&format!("<div id=box{letter}></div>"), &format!("{SITE}{path}"), "")
+    });
+    let proxy = serving(&origin);
+    for letter in 'g'..='r' {
+        for name in ["one", "two", "three", "four", "other"] {
+            proxy
+                .get(&format!("/{letter}/{name}{}/", if name == "other" { "" } else { "-wanted" }));
+        }
+    }
+    wait_for_text(&proxy, "/findings", "of 60");
+    let overview = proxy.admin("/?q=wanted", "").text();
+    assert!(
+        overview.contains("All 4 pages") && overview.contains("And 2 more incidents, on 8 pages")
+    );
+    let pages =
+        proxy.admin(&format!("/{}", quoted(&overview, "class=\"more\" href=\"")), "").text();
+    assert!(pages.contains("Findings 1–4 of 4"), "{pages}");
+    let rest = quoted(&overview, "<p class=\"cause muted\"><a href=\".");
+    let rest = proxy.admin(&rest, "").text();
+    assert!(rest.contains("8 pages, 2 incidents"), "{rest}");
+    for letter in 'g'..='r' {
+        let culprit = format!("box{letter}");
+        assert!(overview.contains(&culprit) != rest.contains(&culprit), "{letter}");
+    }
+}

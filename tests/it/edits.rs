@@ -1,9 +1,10 @@
 //! Acting from the dashboard: what is written, what is refused, and what the proxy then answers.
 
-use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, io};
 
 use crate::support::site::{clean, not_found, page, run};
 use crate::support::{Message, Origin, Proxy, SITE, Socket, eventually, reply};
@@ -47,12 +48,17 @@ impl Desk {
         eventually(text, || self.screen(path).contains(text));
     }
 
-    fn send(&self, path: &str, headers: &str, fields: &[(&str, &str)]) -> Message {
+    fn try_send(&self, path: &str, headers: &str, fields: &[(&str, &str)]) -> io::Result<Message> {
         let body =
             url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         let headers = format!("Content-Length: {}\n{headers}", body.len());
-        Socket::connect(self.proxy.address("admin"))
-            .ask(Proxy::head("POST", &format!("http://localhost{path}"), &headers) + &body)
+        let mut socket = Socket::connect(self.proxy.address("admin"));
+        socket.write(Proxy::head("POST", &format!("http://localhost{path}"), &headers) + &body)?;
+        socket.message()
+    }
+
+    fn send(&self, path: &str, headers: &str, fields: &[(&str, &str)]) -> Message {
+        self.try_send(path, headers, fields).unwrap()
     }
 
     fn post(&self, path: &str, fields: &[(&str, &str)]) -> Message {
@@ -251,15 +257,34 @@ fn a_faulty_or_emptied_file_leaves_the_site_as_it_was() {
 }
 
 #[test]
-fn a_write_that_fails_changes_nothing() {
-    let desk = Desk::new("", &[]);
-    desk.add("/a", "/live");
-    let before = desk.map();
-    fs::create_dir(desk.proxy.folder().join("edits/.www.example.test.csv.new")).unwrap();
-    let response = desk.post("/map", &[("from", "/b"), ("to", "/live")]);
-    assert!(response.status() == 503 && response.text().contains("cannot write"));
-    assert_eq!((desk.map(), desk.answer("/b")), (before, "404".into()));
-    assert_eq!(desk.screen("/history").matches("Added").count(), 1);
+fn a_full_disk_or_a_kill_during_a_write_leaves_the_old_file_whole() {
+    let rows = String::from_iter((0..2000).map(|n| format!("/old-{n},/live\n")));
+    // Past its limit on a file's size, a process is killed, or its write fails if it ignores that.
+    for is_killed in [false, true] {
+        let (folder, origin) = (tempfile::tempdir().unwrap(), origin());
+        fs::create_dir(folder.path().join("edits")).unwrap();
+        fs::write(folder.path().join("edits/www.example.test.csv"), &rows).unwrap();
+        let mut limited = Command::new("sh");
+        let trap = if is_killed { "" } else { "trap '' XFSZ;" };
+        let script = format!("{trap} ulimit -c 0; ulimit -f 16; exec \"$0\" \"$@\"");
+        limited.args(["-c", &script, env!("CARGO_BIN_EXE_canonry")]);
+        let keys = format!("{ADMIN}, edits = 'edits' }}");
+        let proxy = Proxy::start_by(limited, folder, &origin.url(), &keys);
+        let desk = Desk { proxy, _origin: origin };
+
+        let token = value(&desk.screen("/map"), "token");
+        let row = [("from", "/new"), ("to", "/live"), ("token", &token)];
+        match desk.try_send("/map", SIGNED_IN, &row) {
+            Ok(response) => {
+                assert!(response.status() == 503 && response.text().contains("cannot write"));
+                assert_eq!([desk.answer("/new"), desk.answer("/old-7")], ["404", "301 /live"]);
+                assert!(!desk.screen("/history").contains("Added"));
+            }
+            Err(_) => assert!(is_killed),
+        }
+        assert_eq!(desk.map(), rows);
+        assert!(run(desk.proxy.folder(), "check").stdout.contains("2000 map rows"));
+    }
 }
 
 #[test]
