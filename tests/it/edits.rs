@@ -290,9 +290,15 @@ fn a_full_disk_or_a_kill_during_a_write_leaves_the_old_file_whole() {
 #[test]
 fn a_row_keeps_its_hits_and_a_search_finds_the_pattern_for_a_url() {
     let map = "from,to\n/first,/live\n/old,/middle\n/middle,/live\n/blog/*,/live/*\n/niño,/live\n";
-    let desk = Desk::new("", &[("edits/www.example.test.csv", map)]);
+    let small = "findings.max_pages = 100";
+    let desk = Desk::new(small, &[("edits/www.example.test.csv", map)]);
     (0..3).for_each(|_| drop(desk.proxy.get("/old")));
     desk.wait_for("/map?sort=hits", "data-label=\"Hits\">3<");
+    // These crowd `/old` out of the list of redirects.
+    for n in (0..4).flat_map(|_| 0..120) {
+        desk.proxy.get(&format!("http://example.test/variant-{n}"));
+    }
+    eventually("the flood", || !desk.screen("/redirects?q=/old").contains("/old<"));
     desk.act("/map", &[("do", "delete"), ("row", &value(&desk.screen("/map?q=first"), "row"))]);
     assert_eq!(desk.screen("/map").matches("data-label=\"Hits\">3<").count(), 2);
     for (query, rows) in [

@@ -47,6 +47,8 @@ UPDATE findings SET incident = (
 INSERT INTO redirects (url, dry_run, site, location, status, reason, count, last_seen, map_row)
 SELECT site || '/2019/05/an-old-post-number-' || id || '.html', 0, site, url, 301, 'map', views,
     :now - id, 'moves.csv:' || id FROM pages WHERE id % 10 = 0;
+INSERT INTO row_hits
+SELECT site, '/2019/05/an-old-post-number-' || id || '.html', views, :now, :now - id FROM pages;
 INSERT INTO not_found (key, site, url, status, count, first_seen, last_seen, importance)
 SELECT missing, site, missing, 404, views, :now, :now, 0
 FROM (SELECT *, site || '/blog/a-new-post-number-' || id AS missing FROM pages WHERE id % 10 = 0)

@@ -48,7 +48,7 @@ pub(crate) use observation::Observation;
 pub(crate) use outbox::{Event, Outbox, blocking};
 pub(crate) use query::{
     Filter, FindingRow, Incident, NotFound, Order, PageChange, Position, Reader, RedirectRow,
-    RedirectTotal, Referrer, Role, Search, State,
+    RedirectTotal, Referrer, Role, RowHits, Search, State,
 };
 pub(crate) use recorder::{Answer, Recorder, Visitor};
 pub(crate) use scratch::ScratchStore;

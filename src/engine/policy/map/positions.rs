@@ -33,6 +33,15 @@ impl Policy {
         row.map_or([""; 4], |row| [row.host, row.path, row.query, row.to])
     }
 
+    /// Names a row by what it matches, which stays the same when its line or its target changes.
+    pub(crate) fn row_source(&self, id: u32) -> String {
+        let Some(row) = self.map_with(id).map(|map| map.row(id)) else { return String::new() };
+        let star = if row.traits.kind == Kind::Prefix { "/*" } else { "" };
+        let when = if row.is_for_missing() { "#missing" } else { "" };
+        [row.host, row.path, star, if row.query.is_empty() { "" } else { "?" }, row.query, when]
+            .concat()
+    }
+
     /// The row that answers a URL without the origin being asked.
     pub(crate) fn first_row(&self, url: &str) -> Option<u32> {
         self.chain_of(url, Follow::All)?.first().copied()

@@ -14,6 +14,7 @@ impl Ingest<'_> {
         self.ending = Ending::Fixed;
         // First, so that a target that answers in this same batch is worth a row.
         self.count_redirects(batch)?;
+        self.count_row_hits(batch)?;
         // Every page's row before any finding, so that a page and its target find each other.
         let mut activities = Vec::from_iter(batch.urls.values());
         activities.sort_unstable_by_key(|it| it.order);

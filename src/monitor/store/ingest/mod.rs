@@ -19,6 +19,7 @@ mod reach;
 mod reconfigure;
 mod respell;
 mod robots;
+mod row_hits;
 mod sitemaps;
 mod stored;
 mod tallies;

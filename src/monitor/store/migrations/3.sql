@@ -134,3 +134,14 @@ BEGIN
         SELECT count(*) FROM findings WHERE incident = old.incident AND resolved_at IS NULL AND NOT follows)
     WHERE id = old.incident;
 END;
+
+-- How often each row of a map is used. Unlike `redirects`, no flood of other URLs can crowd it out.
+CREATE TABLE row_hits (
+    site       TEXT NOT NULL,
+    source     TEXT NOT NULL,              -- what the row matches
+    count      INTEGER NOT NULL,
+    first_seen INTEGER NOT NULL,
+    last_seen  INTEGER NOT NULL,
+    PRIMARY KEY (site, source)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX row_hits_by_age ON row_hits (last_seen);

@@ -21,3 +21,4 @@ pub(crate) use not_found::NotFound;
 pub(crate) use order::Order;
 pub(crate) use reader::{Reader, Referrer};
 pub(crate) use redirects::{RedirectRow, RedirectTotal};
+pub(crate) use usage::RowHits;

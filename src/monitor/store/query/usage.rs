@@ -2,27 +2,29 @@
 
 use std::collections::HashMap;
 
-use super::filter::{Clause, Filter};
+use super::filter::Clause;
 use super::reader::{Reader, Result, count};
 use crate::monitor::store::timestamp::Timestamp;
 
-/// The requests for one URL that a row of a map has answered.
-pub(crate) struct MappedRequests {
-    pub(crate) site: String,
-    pub(crate) url: String,
+/// The requests that one row of a map has answered, or in a dry run would have.
+#[derive(Clone, Copy)]
+pub(crate) struct RowHits {
     pub(crate) count: u64,
-    pub(crate) last_seen: Timestamp,
+    pub(crate) first: Timestamp,
+    pub(crate) last: Timestamp,
 }
 
 impl Reader {
-    /// Those of the filter's sites. A dry run's count too.
-    pub(crate) fn mapped_requests(&self, filter: &Filter) -> Result<Vec<MappedRequests>> {
-        let mut clause = filter.by_site_and_time("site", "first_seen", "last_seen");
-        clause.and("map_row IS NOT NULL");
-        self.collect("SELECT site, url, count, last_seen FROM redirects", clause, "", |row| {
-            let (site, url, last_seen) = (row.get(0)?, row.get(1)?, row.get(3)?);
-            Ok(Some(MappedRequests { site, url, count: count(row, 2)?, last_seen }))
-        })
+    /// The site's rows that have had a hit, by their source.
+    pub(crate) fn row_hits(&self, site: &str) -> Result<HashMap<String, RowHits>> {
+        let mut clause = Clause::default();
+        clause.and_given("site = ?", Some(site.to_owned()));
+        let select = "SELECT source, count, first_seen, last_seen FROM row_hits";
+        let rows = self.collect(select, clause, "", |row| {
+            let hits = RowHits { count: count(row, 1)?, first: row.get(2)?, last: row.get(3)? };
+            Ok(Some((row.get(0)?, hits)))
+        })?;
+        Ok(rows.into_iter().collect())
     }
 
     /// The site's pages that answered 200 when they were last seen.

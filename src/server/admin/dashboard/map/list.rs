@@ -5,16 +5,19 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::hits::{self, Hits, RowId};
 use crate::config::SiteConfig;
 use crate::engine::policy::map::file::{Cells, Sheet};
 use crate::engine::policy::{Policy, typed_url};
-use crate::monitor::store::{Reader, Search, StoreError};
+use crate::monitor::store::{Reader, RowHits, Search, StoreError, Timestamp};
 use crate::server::admin::dashboard::frame::Frame;
+
+/// A site's position among those shown, and a row's position in that site's map.
+type RowId = (u32, u32);
 
 pub(super) struct List<'a> {
     sites: Vec<&'a SiteConfig>,
-    hits: HashMap<RowId, Hits>,
+    /// For each site, by the source of the row.
+    hits: Vec<HashMap<String, RowHits>>,
     pub(super) rows: Vec<RowId>,
 }
 
@@ -23,7 +26,7 @@ pub(super) struct ShownRow<'a> {
     pub(super) cells: Cells,
     /// Its file and line.
     pub(super) place: String,
-    pub(super) hits: Hits,
+    pub(super) hits: Option<RowHits>,
     /// What a form calls it, if it is one of the dashboard's own.
     pub(super) key: Option<String>,
 }
@@ -53,11 +56,27 @@ impl<'a> List<'a> {
     /// Unless they are sorted, the dashboard's rows come first, from the newest.
     pub(super) fn read(frame: &Frame<'a>, reader: &Reader) -> Result<Self, StoreError> {
         let sites = Vec::from_iter(frame.shown_sites());
-        let hits = hits::read(&sites, &frame.filter, reader)?;
+        let hits = sites.iter().map(|site| reader.row_hits(site.policy.origin()));
+        let mut list = Self { hits: hits.collect::<Result<_, _>>()?, sites, rows: Vec::new() };
+        list.rows = list.sort(list.find(frame), frame.params.get("sort"));
+        Ok(list)
+    }
+
+    fn hits_of(&self, (site, row): RowId) -> Option<RowHits> {
+        let hits = Some(&self.hits[site as usize]).filter(|it| !it.is_empty())?;
+        hits.get(&self.sites[site as usize].policy.row_source(row)).copied()
+    }
+
+    /// When the first hit that is still known was counted.
+    pub(super) fn hits_since(&self) -> Option<Timestamp> {
+        self.hits.iter().flat_map(HashMap::values).map(|it| it.first).min()
+    }
+
+    fn find(&self, frame: &Frame<'_>) -> Vec<RowId> {
         let typed = frame.filter.search.as_deref();
         let show = frame.params.get("show");
         let (mut own, mut others) = (Vec::new(), Vec::new());
-        for (site, at) in sites.iter().zip(0..) {
+        for (site, at) in self.sites.iter().zip(0..) {
             let policy = &site.policy;
             // A row on the site's own host is stored without it.
             let search =
@@ -66,7 +85,7 @@ impl<'a> List<'a> {
             let url = typed.and_then(|it| typed_url(it, policy.origin(), usize::MAX, false).ok());
             let taken = url.map(|url| policy.rows_taken(&url)).unwrap_or_default();
             let is_wanted = |&(_, row): &RowId| {
-                (show != "unused" || !hits.contains_key(&(at, row)))
+                (show != "unused" || self.hits_of((at, row)).is_none())
                     && (typed.is_none() || is_found(&search, policy, row) || taken.contains(&row))
             };
             let edited = own_rows(site);
@@ -77,8 +96,29 @@ impl<'a> List<'a> {
             }
         }
         own.append(&mut others);
-        let rows = sort(own, &hits, frame.params.get("sort"));
-        Ok(Self { sites, hits, rows })
+        own
+    }
+
+    /// Few rows have hits, so only those are sorted.
+    fn sort(&self, rows: Vec<RowId>, order: &str) -> Vec<RowId> {
+        let rank: fn(RowHits) -> u64 = match order.trim_start_matches('-') {
+            "hits" => |it| it.count,
+            "last" => |it| it.last.millis(),
+            _ => return rows,
+        };
+        let (mut used, mut unused) = (Vec::new(), Vec::new());
+        for id in rows {
+            match self.hits_of(id) {
+                Some(hits) => used.push((Reverse(rank(hits)), id)),
+                None => unused.push(id),
+            }
+        }
+        used.sort_by_key(|(rank, _)| *rank);
+        let used = used.into_iter().map(|(_, id)| id);
+        match order.starts_with('-') {
+            true => unused.into_iter().chain(used.rev()).collect(),
+            false => used.chain(unused).collect(),
+        }
     }
 
     /// Every row, in the order in which its map tries them.
@@ -104,7 +144,7 @@ impl<'a> List<'a> {
                 key: own.as_ref().map(|cells| key(origin, cells)),
                 cells: own.unwrap_or_else(|| Cells::from(&listed)),
                 place: format!("{file}:{}", listed.line),
-                hits: self.hits.get(&id).copied().unwrap_or_default(),
+                hits: self.hits_of(id),
             })
         });
         rows.collect()
@@ -120,25 +160,6 @@ fn as_written(site: &SiteConfig, at: u32, ids: &[RowId]) -> HashMap<u32, Cells> 
     let text = site.edits.as_ref().map_or("", |edits| &edits.map.text);
     let rows = Sheet::new(text).rows(|line, _| lines.binary_search(&line).is_ok());
     rows.into_iter().flatten().map(|row| (*row.lines.start(), row.cells)).collect()
-}
-
-/// Few rows have hits, so only those are sorted.
-fn sort(rows: Vec<RowId>, hits: &HashMap<RowId, Hits>, order: &str) -> Vec<RowId> {
-    let rank: fn(&Hits) -> u64 = match order.trim_start_matches('-') {
-        "hits" => |it| it.count,
-        "last" => |it| it.last.unwrap_or_default().millis(),
-        _ => return rows,
-    };
-    let (mut used, mut unused): (Vec<_>, Vec<_>) =
-        rows.into_iter().partition(|id| hits.contains_key(id));
-    used.sort_by_key(|id| Reverse(hits.get(id).map(rank)));
-    if order.starts_with('-') {
-        unused.extend(used.into_iter().rev());
-        unused
-    } else {
-        used.append(&mut unused);
-        used
-    }
 }
 
 /// Whether a row has the text in its source or its target.

@@ -1,10 +1,9 @@
 //! The screens about redirect maps.
 //!
-//! `list` finds the rows that `screen` shows, and `hits` counts their requests. `import` previews
+//! `list` finds the rows that `screen` shows. `import` previews
 //! an uploaded file, and `review` goes through the guesses of `canonry match`. `warnings` says what
 //! harm a new row could do, and `source` writes a URL as a row's `from`.
 
-mod hits;
 pub(super) mod import;
 pub(super) mod list;
 pub(super) mod review;

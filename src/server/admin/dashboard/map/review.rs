@@ -45,7 +45,8 @@ pub(crate) struct Guess {
 
 /// Whether an upload is the output of `match`, and no table or export.
 pub(crate) fn is_match_output(text: &str) -> bool {
-    text.trim_start().lines().next().is_some_and(|it| serde_json::from_str::<Record>(it).is_ok())
+    let start = &text[..text.floor_char_boundary(64 << 10)];
+    ["\"from\":", "\"sure\":"].iter().all(|field| start.contains(field))
 }
 
 fn commonest_host<'a>(urls: impl Iterator<Item = &'a String>) -> Option<String> {
@@ -60,8 +61,12 @@ fn commonest_host<'a>(urls: impl Iterator<Item = &'a String>) -> Option<String> 
 impl Guess {
     /// The guesses that still need a decision, and how many the file has in all.
     pub(crate) fn pending(text: &str, site: &Policy) -> Result<(Vec<Self>, usize), Refusal> {
-        let records = serde_json::Deserializer::from_str(text).into_iter::<Record>();
-        let records = records.collect::<Result<Vec<_>, _>>().map_err(|cause| {
+        // A tool such as jq may have made one list of the lines.
+        let records: serde_json::Result<Vec<Record>> = match text.trim_start().starts_with('[') {
+            true => serde_json::from_str(text),
+            false => serde_json::Deserializer::from_str(text).into_iter().collect(),
+        };
+        let records = records.map_err(|cause| {
             Refusal::invalid(format!("this is not the output of `canonry match`: {cause}"))
         })?;
         let total = records.len();

@@ -8,7 +8,7 @@ use super::list::{List, ShownRow, key, parse_key};
 use crate::config::digest;
 use crate::engine::policy::map::file::{Cells, table};
 use crate::monitor::report::text;
-use crate::monitor::store::Reader;
+use crate::monitor::store::{Reader, Timestamp};
 use crate::server::admin::dashboard::frame::{Frame, ICON};
 use crate::server::admin::dashboard::pager::Pager;
 use crate::server::admin::dashboard::params::Params;
@@ -54,8 +54,7 @@ struct MapScreen<'a> {
     objection: Option<Objection>,
     rows: Vec<ShownRow<'a>>,
     pager: Pager,
-    /// Whether the store has had no room for some requests.
-    hits_may_be_low: bool,
+    hits_since: Option<Timestamp>,
 }
 
 pub(crate) fn show(frame: &Frame<'_>, reader: &Reader) -> Result<Reply, Refusal> {
@@ -74,8 +73,8 @@ pub(crate) fn with_objection(
         _ => StatusCode::OK,
     };
     let (form, rows) = (RowForm::read(frame.params), list.spell_out(pager.shown.clone()));
-    let hits_may_be_low = reader.has_lost("redirects", &frame.filter)?;
-    Ok(html(status, &MapScreen { frame, form, objection, rows, pager, hits_may_be_low }))
+    let hits_since = list.hits_since();
+    Ok(html(status, &MapScreen { frame, form, objection, rows, pager, hits_since }))
 }
 
 /// The rows that the list has, as a map.
