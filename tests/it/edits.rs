@@ -419,3 +419,30 @@ fn check_again_says_what_it_could_not_check() {
         assert!(html.contains(text), "{text}: {html}");
     }
 }
+
+#[test]
+fn the_overview_counts_a_sites_lost_pages_until_they_have_a_row() {
+    let is_gone = Arc::new(AtomicBool::new(false));
+    let gone = Arc::clone(&is_gone);
+    let origin = Origin::new(move |request| match request.target() {
+        "/lost" if gone.load(Ordering::SeqCst) => not_found(),
+        path => clean(path, ""),
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let other = format!("site.url = 'https://other.test'\norigin.url = '{}'", origin.url());
+    fs::write(folder.path().join("other.toml"), other).unwrap();
+    let proxy = Proxy::start_in(folder, &origin.url(), &policy("include = ['other.toml']"));
+    let desk = Desk { proxy, _origin: origin };
+    desk.proxy.get("/lost");
+    desk.wait_for("/", ">sound<");
+    is_gone.store(true, Ordering::SeqCst);
+    desk.proxy.get("/lost");
+    desk.wait_for("/", "rule=PAGE-LOST\">1<");
+    assert!(desk.screen("/").contains(">not seen yet<"));
+
+    // No site is chosen, but only one of them has this URL.
+    desk.add("/lost", "/found");
+    assert_eq!(desk.answer("/lost"), "301 /found");
+    desk.wait_for("/", ">sound<");
+    assert!(desk.post("/map", &[("from", "/a"), ("to", "/b")]).text().contains("choose a site"));
+}

@@ -32,7 +32,8 @@ impl Links {
     /// The findings that an incident counts.
     pub(crate) fn findings(&self, incident: &Incident) -> String {
         let state = if incident.resolved_at.is_some() { "any" } else { Self::state(incident) };
-        self.with_query(format!("findings?incident={}&state={state}", incident.id))
+        let only = if incident.also.is_empty() { "" } else { "&only=pages" };
+        self.with_query(format!("findings?incident={}&state={state}{only}", incident.id))
     }
 
     /// The incidents of a group that follow those that it lists.

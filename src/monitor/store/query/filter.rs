@@ -33,6 +33,8 @@ pub(crate) struct Filter {
     pub(crate) culprit: Option<String>,
     pub(crate) page: Option<String>,
     pub(crate) incident: Option<i64>,
+    /// Leave out the findings that only follow from another, and so count as no page of an incident.
+    pub(crate) without_followers: bool,
     /// A crawler that asked for a URL that is not found.
     pub(crate) agent: Option<&'static str>,
     pub(crate) ignores: Ignores,
@@ -91,6 +93,9 @@ impl Filter {
             self.by_site_and_time("pages.site", "findings.first_seen", "findings.last_seen");
         self.by_cause("findings", &mut clause);
         clause.and_page(self.page.as_deref());
+        if self.without_followers {
+            clause.and("NOT follows");
+        }
         clause
     }
 

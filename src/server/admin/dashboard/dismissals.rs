@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::edits::Dismissal;
-use crate::monitor::store::{FindingRow, Incident};
+use crate::monitor::store::{FindingRow, Incident, Role};
 
 /// An incident on more pages than this is dismissed by its cause, and not page by page.
 const MAX_URLS: u64 = 2000;
@@ -29,7 +29,9 @@ pub(super) fn of_findings(
     let mut causes = BTreeMap::<_, Vec<String>>::new();
     for row in rows {
         let urls = causes.entry((&*row.site, &*row.rule, row.culprit.as_deref())).or_default();
-        urls.extend((reach == Reach::ThesePages).then(|| row.page.clone()));
+        // What only follows from the fault can have other causes, so it is dismissed page by page.
+        let is_exact = reach == Reach::ThesePages || row.role == Role::Follower;
+        urls.extend(is_exact.then(|| row.page.clone()));
     }
     let entry = |((site, rule, culprit), urls): ((&str, _, _), Vec<_>)| {
         (

@@ -79,6 +79,7 @@ impl Params {
                 .map(|text| text[..text.floor_char_boundary(MAX_SEARCH_BYTES)].to_owned()),
             culprit: self.given("culprit").map(str::to_owned),
             incident: self.given("incident").map(incident).transpose()?,
+            without_followers: self.get("only") == "pages",
             agent: self.given("agent").map(agent_named).transpose()?,
             ignores: settings.ignores.clone(),
             ignored,

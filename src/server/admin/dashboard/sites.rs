@@ -7,8 +7,6 @@ use super::frame::Frame;
 use crate::engine::finding::{RuleId, Severity};
 use crate::monitor::store::{Filter, Incident, Reader, StoreError, Timestamp};
 
-pub(super) const LOST: &str = "PAGE-LOST";
-
 #[derive(Default)]
 pub(super) struct SiteLine<'a> {
     pub(super) origin: &'a str,
@@ -39,12 +37,10 @@ impl<'a> SiteLine<'a> {
                 line.worst = line.worst.max(Some(incident.severity));
             }
         }
-        if let Some(rule) = RuleId::from_name(LOST) {
-            let ignores = frame.filter.ignores.clone();
-            reader.scan(&Filter { rules: vec![rule], ignores, ..Filter::default() }, |row| {
-                lines.get_mut(&*row.site).into_iter().for_each(|line| line.lost_pages += 1);
-            })?;
-        }
+        let (rules, ignores) = (vec![RuleId::PAGE_LOST], frame.filter.ignores.clone());
+        reader.scan(&Filter { rules, ignores, ..Filter::default() }, |row| {
+            lines.get_mut(&*row.site).into_iter().for_each(|line| line.lost_pages += 1);
+        })?;
         let mut lines = Vec::from_iter(lines.into_values());
         lines.sort_by_key(|it| (Reverse((it.worst, it.lost_pages, it.incidents)), it.origin));
         Ok(lines)
