@@ -21,7 +21,13 @@ TOKEN = "a token that is long enough"
 SHOP = "https://shop.example.test"
 PIXEL = '<img src="/pixel.gif">'
 SOUND = ["/about/", "/blog/sourdough/", "/blog/focaccia/", "/blog/pumpernickel/", "/contact/"]
-MISSING = ["/recipes/sourdough/", "/recipes/focaccia/", "/2019/pumpernickel.html", "/jobs/", "/.env"]
+MISSING = [
+    "/recipes/sourdough/",
+    "/recipes/focaccia/",
+    "/2019/pumpernickel.html",
+    "/jobs/",
+    "/.env",
+]
 GUESSES = [
     {"from": "/our-story", "to": "/about/", "sure": True, "score": 0.9, "why": "same title"},
     {"from": "/bread", "to": SOUND[1], "sure": False, "why": "similar text", "others": SOUND[2:4]},
