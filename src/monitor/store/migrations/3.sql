@@ -117,8 +117,9 @@ BEGIN
             SELECT iif(min(message) = max(message), min(message), NULL)
             FROM findings WHERE incident = new.id AND rule = new.rule AND NOT follows),
         also = (
-            SELECT json_group_array(DISTINCT rule ORDER BY rule)
-            FROM findings WHERE incident = new.id AND rule <> new.rule),
+            SELECT json_group_array(rule) FROM (
+                SELECT DISTINCT rule FROM findings
+                WHERE incident = new.id AND rule <> new.rule ORDER BY rule)),
         examples = (
             SELECT json_group_array(url) FROM (
                 SELECT url FROM findings JOIN pages ON pages.id = page
