@@ -40,6 +40,9 @@ impl Ingest<'_> {
         }
         for (activity, update) in &updates {
             self.judge(&update.page, activity.views)?;
+            if update.is_shown_again {
+                self.show_variants_again(&update.page)?;
+            }
             if update.may_affect_others {
                 self.judge_dependents(&update.page)?;
                 self.judge_sources(&update.page.key)?;

@@ -84,6 +84,20 @@ impl Ingest<'_> {
         Ok(())
     }
 
+    /// Resolves `NOINDEX-APPEARED` on `page?ref=…` and the like, once the page itself is indexable
+    /// again. Nobody may ever ask for them again, and they would keep the incident open.
+    pub(super) fn show_variants_again(&mut self, page: &Page) -> Result<()> {
+        // `@` is the character after `?`, so this range is every key that starts with `page?`.
+        let clause = "key > ?1 || '?' AND key < ?1 || '@' AND noindex_since IS NOT NULL
+                      AND known_since IS NULL AND last_seen < ?2";
+        for variant in self.pages_where(clause, (&page.key, self.now))? {
+            let sql = "UPDATE pages SET noindex = 0, noindex_since = NULL, checked_at = NULL WHERE id = ?";
+            self.execute(sql, [variant.id])?;
+            self.judge(&variant, 0)?;
+        }
+        Ok(())
+    }
+
     /// Judges the pages that name this one as their canonical or as an alternate.
     pub(super) fn judge_dependents(&mut self, target: &Page) -> Result<()> {
         let clause = "id IN (SELECT id FROM pages WHERE canonical = ?1

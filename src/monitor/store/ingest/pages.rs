@@ -29,6 +29,8 @@ pub(super) struct Update {
     pub(super) is_gone: bool,
     /// The ending to give the findings that no longer hold.
     pub(super) ending: Ending,
+    /// The page had turned `noindex`, and is now indexable again.
+    pub(super) is_shown_again: bool,
     /// The wide incident in which the page was a regression before this batch.
     pub(super) regression: Option<i64>,
 }
@@ -137,7 +139,16 @@ impl Ingest<'_> {
                    WHERE page = ? AND +findings.resolved_at IS NULL AND sound_at IS NOT NULL AND is_wide";
         let regression =
             before.memory.lost_at.map(|_| self.value(sql, [page.id])).transpose()?.flatten();
-        Ok(Some(Update { page, is_new, may_affect_others, is_gone, ending, regression }))
+        let is_shown_again = before.noindex_since.is_some() && !after.seen.noindex;
+        Ok(Some(Update {
+            page,
+            is_new,
+            may_affect_others,
+            is_gone,
+            ending,
+            is_shown_again,
+            regression,
+        }))
     }
 
     /// Before format 3, masked URLs that look alike shared one row. The first of them that shows

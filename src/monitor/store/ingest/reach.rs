@@ -13,6 +13,8 @@ use crate::monitor::store::section::folders_above;
 const MANY_PAGES: usize = 5;
 /// A folder with this many regressions is lost, if it has no other known page.
 const PAGES_OF_A_FOLDER: usize = 3;
+/// How many of an incident's regressions are read to judge its reach.
+const MAX_COMPARED: i64 = 50;
 
 /// Each regression's site and key.
 type Regressions = Vec<(String, String)>;
@@ -44,12 +46,22 @@ impl Ingest<'_> {
         self.execute(sql, [finding]).map(drop)
     }
 
-    /// An incident's open regressions, up to the number that is wide in any case.
+    /// Enough of an incident's open regressions to tell whether it is wide. The further parts of a
+    /// post, such as `/guide/2/`, are left out, since an editor removes them all with one click.
     fn regressions(&self, incident: i64) -> Result<Regressions> {
-        let sql = "SELECT DISTINCT site, key FROM findings INDEXED BY regressions_by_incident
+        let sql = "SELECT DISTINCT site, key, identity FROM findings INDEXED BY regressions_by_incident
                    JOIN pages ON pages.id = page
                    WHERE incident = ? AND resolved_at IS NULL AND findings.sound_at IS NOT NULL LIMIT ?";
-        self.all(sql, (incident, MANY_PAGES as i64))
+        let pages: Vec<(String, String, Option<String>)> =
+            self.all(sql, (incident, MAX_COMPARED))?;
+        let is_part = |(site, key, identity): &&(String, String, Option<String>)| {
+            let is_whole = |whole: &String| {
+                whole != key && key.starts_with(whole) && whole.len() > site.len() + 1
+            };
+            identity.is_some()
+                && pages.iter().any(|(_, other, its)| its == identity && is_whole(other))
+        };
+        Ok(pages.iter().filter(|it| !is_part(it)).map(|it| (it.0.clone(), it.1.clone())).collect())
     }
 
     fn is_wide(&self, pages: &Regressions) -> Result<bool> {

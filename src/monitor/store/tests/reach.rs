@@ -270,3 +270,27 @@ fn merged_replicas_keep_what_follows_with_its_cause() {
     assert_eq!(merged.incidents(&Filter::default(), 5).unwrap(), one.incidents());
     assert_eq!(merged.changes(&Filter::default(), 9).unwrap().1, 3);
 }
+
+#[test]
+fn the_parts_of_one_post_count_as_one_page() {
+    for (is_one_post, expected) in [(true, Severity::Medium), (false, Severity::High)] {
+        let (store, all) = (shop(), [vec!["/guide/".into()], paths("/guide/", 2..7)].concat());
+        store.all_at(1, &all, |path| {
+            let shortlink = Some(url(&format!("/?p={}", if is_one_post { "7" } else { path })));
+            let identity = crate::engine::identity::Identity { rest: None, shortlink };
+            PageReport { identity: Some(identity), ..sound(path) }
+        });
+        all.iter().for_each(|path| store.answer_at(2, path, 404, None));
+        assert_eq!(store.incidents()[0].severity, expected);
+    }
+}
+
+#[test]
+fn a_variant_that_nobody_asks_for_again_does_not_keep_an_incident_open() {
+    let store = shop();
+    store.page_at(2, &naming("/post-1/?ref=1", "/post-1/"));
+    ["/post-1/", "/post-1/?ref=1"].iter().for_each(|path| store.page_at(3, &noindex(path)));
+    assert_eq!(store.open().len(), 2);
+    store.page_at(4, &sound("/post-1/"));
+    assert_eq!(store.causes(), [""; 0]);
+}
