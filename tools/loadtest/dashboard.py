@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from answers import has_tables
+
 from harness import options, servers
 from harness.bench import new_bench
 from harness.canonry import binary
