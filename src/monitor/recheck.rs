@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, LOCATION, USER_AGENT};
-use http::{HeaderValue, Method, Request};
+use http::{HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use tokio::time::timeout;
 
@@ -81,7 +81,8 @@ pub(crate) async fn recheck(
     Ok(outcome)
 }
 
-async fn ask(
+/// Asks for one page, and records the answer. The error has the URL and says why nothing was learned.
+pub(super) async fn ask(
     site: &SiteService,
     recorder: &Recorder,
     url: &str,
@@ -90,6 +91,9 @@ async fn ask(
     let policy = site.policy();
     let exchange = async {
         let (_, response) = site.call(request.map(|()| String::new())).await;
+        if response.as_ref().is_err_and(|cause| cause.origin_fault().is_some()) {
+            recorder.no_answer(policy, url, StatusCode::BAD_GATEWAY.as_u16());
+        }
         let (mut head, body) = response.map_err(|cause| cause.to_string())?.into_parts();
         if let Some(LoopSeen(finding)) = head.extensions.remove() {
             recorder.finding(policy.origin(), url, finding);
@@ -107,6 +111,9 @@ async fn ask(
             _ => Err(format!("it answers {}", head.status)),
         }
     };
-    let answer = timeout(TIME_LIMIT, exchange).await.unwrap_or(Err("it took over 30 s".to_owned()));
+    let answer = timeout(TIME_LIMIT, exchange).await.unwrap_or_else(|_| {
+        recorder.no_answer(policy, url, StatusCode::GATEWAY_TIMEOUT.as_u16());
+        Err("it took over 30 s".to_owned())
+    });
     answer.map_err(|cause| (url.to_owned(), cause))
 }

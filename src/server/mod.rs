@@ -17,6 +17,7 @@ mod memory;
 mod notifier;
 mod observe;
 mod outputs;
+mod page_copy;
 mod protocol;
 mod request_body;
 mod request_info;

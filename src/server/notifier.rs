@@ -1,4 +1,4 @@
-//! The tasks that tell the owner: one that traces incidents, and a courier for each receiver.
+//! The tasks that tell the owner: the lookout, one that traces incidents, and a courier for each receiver.
 
 use std::collections::HashMap;
 use std::io;
@@ -8,11 +8,12 @@ use std::time::Duration;
 use tokio::runtime::Builder;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
 use tokio::task::JoinHandle;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::state::Shared;
 use crate::monitor::alert::{Conditions, Courier, Subject, Surroundings};
 use crate::monitor::blame::Tracer;
+use crate::monitor::lookout::Lookout;
 use crate::monitor::report::text::brief;
 use crate::monitor::store::Timestamp;
 use crate::proxy::Sites;
@@ -36,6 +37,7 @@ impl Notifier {
         let this = Arc::new(self);
         let runtime = Builder::new_current_thread().enable_all().build()?;
         runtime.spawn(Arc::clone(&this).keep_couriers());
+        runtime.spawn(Arc::clone(&this).look_out());
         let thread = std::thread::Builder::new().name("alerts".to_owned());
         thread.spawn(move || runtime.block_on(this.trace())).map(drop)
     }
@@ -53,6 +55,23 @@ impl Notifier {
                 couriers.entry(receiver.id.clone()).or_insert_with(|| tokio::spawn(courier()));
             }
             sleep(POLL).await;
+        }
+    }
+
+    async fn look_out(self: Arc<Self>) {
+        let Some(recorder) = &self.shared.outputs.recorder else { return };
+        let (mut lookout, mut pause) = (Lookout::default(), POLL);
+        loop {
+            sleep(pause).await;
+            let started = Instant::now();
+            let has_failed =
+                self.is_primary() && lookout.look(&self.sites(), recorder).await.is_err();
+            // A store with many open incidents takes long to read, and is then read less often.
+            pause = if has_failed {
+                AFTER_FAILURE
+            } else {
+                (started.elapsed() * 5).clamp(2 * POLL, AFTER_FAILURE)
+            };
         }
     }
 

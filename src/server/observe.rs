@@ -36,6 +36,8 @@ pub(super) struct Exchange {
     bytes: u64,
     /// The origin's response is to be read to its end, even if the client leaves.
     must_finish: bool,
+    /// The body has said that there is no more, without an error.
+    has_ended: bool,
 }
 
 impl Exchange {
@@ -53,6 +55,7 @@ impl Exchange {
             rest: Bytes::new(),
             bytes: 0,
             must_finish: false,
+            has_ended: false,
         })
     }
 
@@ -88,6 +91,9 @@ impl Exchange {
                     }
                     connection.activity.buffered(data.len());
                     self.bytes += data.len() as u64;
+                    if let Some(copier) = &connection.shared.outputs.copier {
+                        copier.extend(&mut self.info.copy, data);
+                    }
                 }
             }
             Poll::Ready(Some(Err(error))) => {
@@ -96,7 +102,7 @@ impl Exchange {
                 // An HTTP/1.0 body may end with its connection, so only a reset shows that it is cut short.
                 connection.activity.must_reset.set(self.info.version == Version::HTTP_10);
             }
-            Poll::Ready(None) => self.must_finish = false,
+            Poll::Ready(None) => (self.must_finish, self.has_ended) = (false, true),
             Poll::Pending => {}
         }
         polled
@@ -121,6 +127,12 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         let outputs = &self.in_flight.connection().shared.outputs;
+        if let (Some(copy), Some(copier)) = (self.info.copy.take(), &outputs.copier) {
+            copier.finish(
+                copy,
+                self.has_ended || (self.rest.is_empty() && self.body.is_end_stream()),
+            );
+        }
         if self.status.is_none() {
             outputs.metrics.request(CLIENT_LEFT, self.info.started.elapsed());
             outputs.metrics.requests_abandoned.inc();

@@ -5,6 +5,7 @@ use std::io;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
+use super::page_copy::Copier;
 use crate::config::Config;
 use crate::engine::finding::{Finding, PageReport};
 use crate::engine::policy::Policy;
@@ -21,6 +22,7 @@ pub(super) struct Outputs {
     pub(super) metrics: Arc<Metrics>,
     pub(super) access: LogWriter,
     pub(super) recorder: Option<Recorder>,
+    pub(super) copier: Option<Copier>,
     diagnostics: LogWriter,
     findings: Arc<FindingLog>,
     named_peers: Mutex<HashSet<IpAddr>>,
@@ -34,13 +36,15 @@ impl Outputs {
         let log = Arc::new(FindingLog::new(Arc::clone(&metrics), config.ignores.clone()));
         let (findings, writers_log) = (&config.findings, Arc::clone(&log));
         let announce = Box::new(move |page: &str, it: &_, times| writers_log.log(page, it, times));
+        let diagnostics = start_diagnostics(config.log_format, metrics.log_lines_dropped.clone())?;
+        let start =
+            |path: &_| Recorder::start(path, findings.max_pages, settings(config), announce);
+        let recorder = findings.database.as_deref().map(start);
         Ok(Self {
-            diagnostics: start_diagnostics(config.log_format, metrics.log_lines_dropped.clone())?,
+            diagnostics,
             access: LogWriter::start(config.access_log.clone(), metrics.log_lines_dropped.clone())?,
-            recorder: findings
-                .database
-                .as_ref()
-                .map(|path| Recorder::start(path, findings.max_pages, settings(config), announce)),
+            copier: recorder.clone().map(Copier::start).transpose()?,
+            recorder,
             findings: log,
             named_peers: Mutex::default(),
             scheme_warning: Once::new(),

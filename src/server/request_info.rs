@@ -5,11 +5,12 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Instant;
 
-use http::header::{HOST, LOCATION, REFERER, RETRY_AFTER, USER_AGENT};
+use http::header::{CONTENT_TYPE, HOST, LOCATION, REFERER, RETRY_AFTER, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version};
 
 use super::connection::Peer;
 use super::outputs::Outputs;
+use super::page_copy::PageCopy;
 use crate::config::{Config, LogFormat, LogTarget};
 use crate::engine::policy::{Policy, Reason, Reasons, Target, Verdict};
 use crate::engine::privacy::mask;
@@ -31,6 +32,8 @@ pub(super) struct RequestInfo {
     error: Option<String>,
     /// Whether `error` is the origin's fault, and not the client's or canonry's own.
     has_origin_failed: bool,
+    /// The response's body so far, if it is the one of the day to be fingerprinted.
+    pub(super) copy: Option<Box<PageCopy>>,
     pub(super) version: Version,
     pub(super) host: Option<HeaderValue>,
     pub(super) https: bool,
@@ -53,6 +56,7 @@ impl RequestInfo {
             log,
             error: None,
             has_origin_failed: false,
+            copy: None,
             version: request.version(),
             host: log.and_then(|_| field(HOST)),
             https: peer.https == Some(true),
@@ -152,6 +156,26 @@ impl RequestInfo {
             let is_counted = matches!(self.verdict, Verdict::Redirect(_) | Verdict::Gone { .. })
                 && response.status().is_redirection();
             answered(&self.target().url(), status, location.as_deref(), !is_counted);
+        }
+    }
+
+    /// Begins to copy the response, if it is a page whose fingerprint is due.
+    pub(super) fn begin_copy(
+        &mut self,
+        policy: &Policy,
+        response: &Response<SiteBody>,
+        outputs: &Outputs,
+    ) {
+        let is_html = |kind: &HeaderValue| {
+            kind.as_bytes().get(..9).is_some_and(|it| it.eq_ignore_ascii_case(b"text/html"))
+        };
+        if response.status() == StatusCode::OK
+            && self.method == Method::GET
+            && matches!(self.verdict, Verdict::Pass)
+            && let Some(copier) = &outputs.copier
+            && response.headers().get(CONTENT_TYPE).is_some_and(is_html)
+        {
+            self.copy = copier.begin(policy, &self.uri, response.headers());
         }
     }
 

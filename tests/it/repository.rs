@@ -31,6 +31,7 @@ const ORDER: &[&str] = &[
     "monitor::store",
     "monitor::report",
     "monitor::recheck",
+    "monitor::lookout",
     "monitor::blame",
     "monitor::alert",
     "crawl::fetch",

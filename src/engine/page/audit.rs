@@ -222,7 +222,6 @@ impl Audit {
 /// The full report on a 200 response whose `body` is at hand, still in its content coding. It has
 /// the fingerprint of the text. Returns `None` if the response is not a page.
 #[cfg(feature = "cli")]
-#[allow(dead_code, reason = "the proxy does not take fingerprints yet")]
 pub(crate) fn read_whole(
     url: &Url,
     headers: &HeaderMap,

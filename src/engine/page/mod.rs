@@ -23,7 +23,6 @@ mod sitemap;
 mod tests;
 
 #[cfg(feature = "cli")]
-#[allow(unused_imports, reason = "the proxy does not take fingerprints yet")]
 pub(crate) use audit::read_whole;
 pub(crate) use audit::{Audit, Audited, ClosedBy, Metadata, Place};
 pub(crate) use headers::strip_digests;

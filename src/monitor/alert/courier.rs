@@ -26,8 +26,8 @@ const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// The most events that one summary stands for.
 const MAX_EVENTS: usize = 10_000;
 const MAX_UNTRACED: usize = 20;
-/// How long after its delay an alert still waits for the name of the plugin.
-const WAIT_FOR_BLAME: Duration = Duration::from_secs(30);
+/// How long after its delay an alert still waits for the name of the plugin, and for the survey of its reach.
+const WAIT_FOR_MORE: Duration = Duration::from_secs(30);
 
 /// What a courier needs to know of the running proxy.
 pub(crate) trait Surroundings: Send + Sync {
@@ -168,12 +168,17 @@ impl Courier {
         let (ignores, is_traced) =
             (sites.config.ignores.clone(), sites.config.blame_token.is_some());
         // A trace may end, or an incident open, while the events are read. So ask before and after.
-        let (untraced, mut events) = blocking(move || {
+        let (incomplete, mut events) = blocking(move || {
             let limit = if is_traced { MAX_UNTRACED } else { 0 };
             let before = outbox.untraced(&ignores, limit)?;
             let events = outbox.pending(&id, &ignores, MAX_EVENTS)?;
+            let surveys = match events.is_empty() {
+                true => Vec::new(),
+                false => outbox.unsurveyed(&ignores, MAX_UNTRACED)?,
+            };
             let after = outbox.untraced(&ignores, if events.is_empty() { 0 } else { limit })?;
-            Ok((before.iter().chain(&after).map(|it| it.id).collect::<HashSet<_>>(), events))
+            let traces = before.iter().chain(&after).map(|it| it.id);
+            Ok((traces.chain(surveys.iter().map(|it| it.incident)).collect::<HashSet<_>>(), events))
         })
         .await?;
         let foreign = events.extract_if(.., |it| !receiver.wants(&it.incident.site));
@@ -187,12 +192,12 @@ impl Courier {
         events.retain(|it| !aside.contains(&it.incident.id));
 
         let (now, delay) = (Timestamp::now(), receiver.delay);
-        let awaits_blame = |event: &Event| {
+        let awaits_more = |event: &Event| {
             event.change == Change::Opened
-                && untraced.contains(&event.incident.id)
-                && now.since(event.at) < delay + WAIT_FOR_BLAME
+                && incomplete.contains(&event.incident.id)
+                && now.since(event.at) < delay + WAIT_FOR_MORE
         };
-        Ok(told.next(&events, delay, now, awaits_blame))
+        Ok(told.next(&events, delay, now, awaits_more))
     }
 
     fn about_conditions(&mut self, told: &mut Told, receiver: &Receiver) -> Option<Step> {

@@ -14,7 +14,7 @@ use crate::monitor::report::text::brief;
 /// Discord counts characters. The other limits are in bytes, and leave room for JSON's escapes.
 const DISCORD_CHARACTERS: usize = 2000;
 const CHAT_BYTES: usize = 12_000;
-const SUBJECT_CHARACTERS: usize = 150;
+const SUBJECT_CHARACTERS: usize = 200;
 
 impl Message {
     /// What a webhook is posted, or a command reads. `link` leads to the dashboard.
@@ -60,7 +60,8 @@ impl Message {
     ) -> Result<lettre::Message, String> {
         let Addresses { from, to } = addresses;
         let (text, id) = (self.unlinked(), format!("<{}@{}>", self.id(), from.email.domain()));
-        let subject = brief(text.lines().next().unwrap_or_default(), SUBJECT_CHARACTERS);
+        let subject =
+            brief(text.split(", such as ").next().unwrap_or_default(), SUBJECT_CHARACTERS);
         let builder = lettre::Message::builder().from(from.clone()).subject(subject);
         let mut builder = to.iter().cloned().fold(builder, |builder, to| builder.to(to));
         if to.is_empty() {

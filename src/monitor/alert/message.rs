@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::digest;
+use crate::engine::finding::Blame;
+use crate::engine::rules::headline;
 use crate::monitor::report::text::{brief, counted, plain};
 use crate::monitor::store::{Change, Event, Incident, Timestamp};
 
@@ -42,23 +44,19 @@ impl Message {
 
     /// `returns` is how often the same cause has come back lately.
     pub(super) fn about(event: &Event, returns: u32) -> Self {
-        let Incident { site, rule, severity, pages, .. } = &event.incident;
-        let (cause, pages) = (describe(&event.incident), counted(*pages, "page"));
-        let example =
-            event.incident.examples.first().map_or(String::new(), |url| {
-                format!(", such as {}", brief(url, QUOTED_CHARACTERS))
-            });
+        let Incident { site, rule, severity, .. } = &event.incident;
+        let (loss, cause) = (loss(&event.incident), describe(&event.incident));
+        let example = event.incident.examples.first();
+        let example = example
+            .map_or(String::new(), |url| format!(", such as {}", brief(url, QUOTED_CHARACTERS)));
+        let details = format!("on {site}, {rule} ({severity}){example} - {cause}");
+        let pages = counted(event.incident.pages, "page");
         let text = match (event.change, returns) {
-            (Change::Opened, 0) => {
-                format!("New on {site}, {rule} ({severity}) on {pages}{example} - {cause}.")
+            (Change::Opened, 0) => format!("{loss}. New {details}."),
+            (Change::Opened, _) => {
+                format!("{loss}. Back again {details}. If it comes and goes, purge the page cache.")
             }
-            (Change::Opened, _) => format!(
-                "Back again on {site}, {rule} ({severity}) on {pages}{example} - {cause}. \
-                 If it comes and goes, purge the page cache."
-            ),
-            (Change::Grew, _) => {
-                format!("Spreading on {site}, {rule} ({severity}) on {pages}{example} - {cause}.")
-            }
+            (Change::Grew, _) => format!("{loss}. Spreading {details}."),
             (Change::Resolved, _) => match event.incident.ended.filter(|it| !it.is_fix()) {
                 Some(why) => format!("Ended on {site}, {rule} on {pages} - {cause}. It {why}."),
                 None => format!("Fixed on {site}, {rule} on {pages} - {cause}."),
@@ -71,9 +69,9 @@ impl Message {
     pub(super) fn summary(events: &[&Event]) -> Self {
         let mut events = events.to_vec();
         events.sort_by_key(|it| {
-            std::cmp::Reverse((it.change == Change::Opened, Gravity::of(it), it.incident.pages))
+            std::cmp::Reverse((it.change != Change::Resolved, Gravity::of(it), it.incident.pages))
         });
-        let opened = events.iter().filter(|it| it.change == Change::Opened).count();
+        let opened = events.iter().filter(|it| it.change != Change::Resolved).count();
         let resolved = events.len() - opened;
         let name = |it: &&Event| {
             format!("{} on {} ({})", it.incident.rule, it.incident.site, describe(&it.incident))
@@ -149,6 +147,28 @@ impl Gravity {
     }
 }
 
+/// What is lost, where, and who did it: "36 pages under /product/ turned noindex, by the plugin x".
+fn loss(incident: &Incident) -> String {
+    let verb = |one, many| if incident.pages == 1 { one } else { many };
+    let what = match &*incident.rule {
+        "NOINDEX-APPEARED" => " turned noindex".to_owned(),
+        "PAGE-LOST" => " went missing".to_owned(),
+        "PAGE-ERROR" => format!(" {} with a server error", verb("answers", "answer")),
+        "ROBOTS-BLOCKED" => format!(" {} forbidden by robots.txt", verb("is", "are")),
+        "CANONICAL-CHANGED" => format!(" now {} another URL as canonical", verb("names", "name")),
+        rule => format!(": {}", headline(rule)),
+    };
+    let place = match &*incident.section {
+        "" | "/" => String::new(),
+        section => format!(" under {}", brief(section, QUOTED_CHARACTERS)),
+    };
+    let who = incident.blame.clone().map_or(String::new(), |blame| {
+        let doubt = if blame.certain { "" } else { "probably " };
+        format!(", {doubt}by {}", Blame { certain: true, file: None, ..blame })
+    });
+    format!("{}{place}{what}{who}", counted(incident.pages, "page"))
+}
+
 fn describe(incident: &Incident) -> String {
     let mut text = brief(incident.message.trim_end_matches('.'), 2 * QUOTED_CHARACTERS);
     if let Some(culprit) = incident.culprit.as_ref().filter(|it| !text.contains(*it)) {
@@ -163,7 +183,7 @@ fn describe(incident: &Incident) -> String {
 fn fields(event: &Event) -> Value {
     let mut fields = json!(event.incident);
     fields["event"] = json!(event.change);
-    if event.change == Change::Opened {
+    if event.change != Change::Resolved {
         fields["resolved_at"] = Value::Null;
         fields["ended"] = Value::Null;
     }

@@ -47,13 +47,13 @@ pub(super) struct Step {
 }
 
 impl Told {
-    /// The next step, which is noted here as taken. `awaits_blame` holds an event back for its trace.
+    /// The next step, which is noted here as taken. `awaits_more` holds an event back for its trace or its survey.
     pub(super) fn next(
         &mut self,
         events: &[Event],
         delay: Duration,
         now: Timestamp,
-        awaits_blame: impl Fn(&Event) -> bool,
+        awaits_more: impl Fn(&Event) -> bool,
     ) -> Option<Step> {
         self.forget(now);
         let mut by_cause = BTreeMap::<_, Vec<&Event>>::new();
@@ -62,12 +62,19 @@ impl Told {
         for events in by_cause.values() {
             let mut rest = &events[..];
             while let [first, second, later @ ..] = rest
-                && first.change != second.change
+                && undoes(first, second)
                 && second.at.since(first.at) < self.wait(first, delay)
             {
                 cancelled.extend([first.id, second.id]);
                 rest = later;
             }
+            // An alert shows its incident as it is when it is sent, so one for the growth would add nothing.
+            let is_superseded = |grew: &&&Event| {
+                let is_news =
+                    |it: &&Event| it.incident.id == grew.incident.id && it.change != Change::Grew;
+                grew.change == Change::Grew && events.iter().any(is_news)
+            };
+            cancelled.extend(events.iter().filter(is_superseded).map(|it| it.id));
             due.extend(rest.first().filter(|it| now.since(it.at) >= self.wait(it, delay)));
         }
         if !cancelled.is_empty() {
@@ -80,7 +87,7 @@ impl Told {
         let is_flood = by_cause.len() > FLOOD;
         let outstanding = (is_flood || is_spent).then(|| self.outstanding(&due, events, is_flood));
         let (told, message) = if let Some(Some(event)) = outstanding {
-            if awaits_blame(event) {
+            if awaits_more(event) {
                 return None;
             }
             (vec![event], Message::about(event, self.returns(event)))
@@ -97,7 +104,7 @@ impl Told {
             };
             (due, message)
         } else {
-            let event = due.into_iter().find(|it| !awaits_blame(it))?;
+            let event = due.into_iter().find(|it| !awaits_more(it))?;
             (vec![event], Message::about(event, self.returns(event)))
         };
         self.sent.push(now.millis());
@@ -117,7 +124,7 @@ impl Told {
         all: &[Event],
         is_flood: bool,
     ) -> Option<&'e Event> {
-        let opened = due.iter().filter(|it| it.change == Change::Opened);
+        let opened = due.iter().filter(|it| it.change != Change::Resolved);
         let worst = opened.rev().max_by_key(|it| Gravity::of(it))?;
         let mut gravities = Vec::from_iter(all.iter().map(Gravity::of));
         let (_, &mut median, _) = gravities.select_nth_unstable(all.len() / 2);
@@ -138,7 +145,7 @@ impl Told {
     /// the last word on a flapping incident is that it is open.
     fn wait(&self, event: &Event, delay: Duration) -> Duration {
         match (event.change, self.returns(event)) {
-            (Change::Opened, _) | (_, 0) => delay,
+            (Change::Opened | Change::Grew, _) | (_, 0) => delay,
             (_, returns) => {
                 let held = delay.max(SETTLING).saturating_mul(4u32.saturating_pow(returns));
                 held.min(LONGEST_HOLD).max(delay)
@@ -155,6 +162,15 @@ impl Told {
         while self.resolved.len() > MAX_CAUSES {
             self.resolved.pop_first();
         }
+    }
+}
+
+/// Whether two events of one cause leave the receiver knowing what it knew before. An incident that
+/// resolves does not undo the opening of another.
+fn undoes(first: &Event, second: &Event) -> bool {
+    match (first.change, second.change) {
+        (Change::Opened, Change::Resolved) => first.incident.id == second.incident.id,
+        changes => changes == (Change::Resolved, Change::Opened),
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, Params, Row};
 
-use super::database::Level;
+use super::database::{Json, Level};
 use super::error::StoreError;
 use super::outbox::Outbox;
 use super::section::folders_above;
@@ -133,6 +133,14 @@ impl Outbox {
             open.push(OpenRegression { incident, site, severity, opened_at, open_pages, urls });
         }
         Ok(open)
+    }
+
+    /// Those of `sites` that have at least `fewest` known pages.
+    pub(crate) fn with_known_pages(&self, sites: Vec<String>, fewest: u32) -> Result<Vec<String>> {
+        let sql = "SELECT value FROM json_each(?1) WHERE ?2 = (SELECT count(*) FROM
+                       (SELECT 1 FROM pages WHERE site = value AND known_since IS NOT NULL LIMIT ?2))";
+        let found: Vec<(String,)> = rows(self.reader()?.connection(), sql, (Json(sites), fewest))?;
+        Ok(found.into_iter().map(|(site,)| site).collect())
     }
 
     /// The sites and URLs that rows of the map have lately sent visitors to, but that have not been

@@ -143,6 +143,7 @@ async fn serve_site(
     });
     if is_recorded {
         info.record(site.policy(), &mut response, outputs);
+        info.begin_copy(site.policy(), &response, outputs);
     }
     if let Some(client) = upgrade
         && let Some(origin) = response.extensions_mut().remove()
