@@ -11,6 +11,7 @@ use super::exit::Exit;
 use super::input::{self, Output};
 use crate::config::Purpose;
 use crate::engine::policy::{Decision, Refused, Target, Trace, typed_url};
+use crate::monitor::store::{Move, Reader};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -39,6 +40,9 @@ struct Explanation<'a> {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = args::load(&args.file.config, Purpose::Inspect)?;
+    // Moves are in the findings database, which only a site that learns them has to open.
+    let learns = config.sites.iter().any(|it| it.policy.learns());
+    let reader = learns.then(|| Reader::if_any(&config)).transpose()?;
     input::each_url(&args.urls, |line, out| {
         if line == Ok("") {
             return Ok(None);
@@ -54,6 +58,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         let mut row = Explanation::new(typed, &decision, &trace);
         if let Some(url) = sent.as_ref().ok().filter(|&url| url != typed) {
             row.steps.insert(0, format!("browser: asks for {url}"));
+        }
+        if let Some((reader, canonical)) = reader.as_ref().zip(decision.canonical())
+            && Target::navigates(&args.method)
+            && let Ok(Some(Move { to, why, active: true, .. })) = reader.move_of(canonical)
+        {
+            row.steps.push(format!(
+                "learned: may follow; while the origin lacks the page, the visitor goes to {to}, found by {why}"
+            ));
         }
         match args.format {
             LineFormat::Json => writeln!(out, "{}", serde_json::to_string(&row)?)?,

@@ -138,6 +138,10 @@ fn policy_text(args: &Args, conventions: Option<&Conventions>) -> anyhow::Result
     } else {
         ""
     };
+    let learn = match is_wordpress {
+        true => "learn = true # redirects the old URL of a page that is renamed\n",
+        false => "",
+    };
     let (slash, why) = match (args.trailing_slash, conventions.map(|it| it.trailing_slash)) {
         (Some(Slash::Add), _) => ("add", "/about redirects to /about/"),
         (Some(Slash::Remove), _) => ("remove", "/about/ redirects to /about"),
@@ -176,7 +180,7 @@ trailing_slash = "{slash}" # {why}
 
 [redirect]
 dry_run = true # changes nothing yet; set to false once `canonry report` looks right
-
+{learn}
 [html]
 mode = "verify" # only reports; "inject" adds missing tags, "repair" also mends broken ones
 

@@ -120,6 +120,9 @@ pub(super) fn incidents(config: &Config, document: &mut Document<'_>) {
             "name a file",
         );
     }
+    if config.findings.database.is_none() && config.sites.iter().any(|it| it.policy.learns()) {
+        document.warn("findings.database", "is off, so no move is learned", "name a file");
+    }
 }
 
 /// Whether this site can be served by these listeners.

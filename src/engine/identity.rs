@@ -27,10 +27,7 @@ impl Identity {
         let shortlink = first(shortlinks, |url| post_id(url).is_some());
         (rest.is_some() || shortlink.is_some()).then_some(Self { rest, shortlink })
     }
-}
 
-#[allow(dead_code, reason = "nothing follows a moved page yet")]
-impl Identity {
     /// The object's number. Posts, terms and authors are numbered separately.
     pub(crate) fn id(&self) -> Option<u64> {
         self.object().map(|(_, id)| id).or_else(|| post_id(self.shortlink.as_ref()?))
@@ -50,11 +47,25 @@ impl Identity {
         Some(format!("{rest}{}_fields=link", if rest.contains('?') { '&' } else { '?' }))
     }
 
+    /// A URL that WordPress redirects to the object's present address. Tags have none.
+    pub(crate) fn short_request(&self) -> Option<String> {
+        self.shortlink.clone().or_else(|| {
+            let (rest, (collection, id)) = (self.rest.as_ref()?, self.object()?);
+            let (home, _) = rest.split_once("wp-json/").or_else(|| rest.split_once('?'))?;
+            let name = match collection {
+                "categories" => "cat",
+                "users" => "author",
+                _ => self.may_be_post().then_some("p")?,
+            };
+            Some(format!("{home}?{name}={id}"))
+        })
+    }
+
     fn object(&self) -> Option<(&str, u64)> {
         object(self.rest.as_ref()?)
     }
 
-    fn may_be_post(&self) -> bool {
+    pub(crate) fn may_be_post(&self) -> bool {
         let is_term_or_author = |(kind, _): (&str, u64)| {
             matches!(kind, "categories" | "tags" | "users" | "product_cat" | "product_tag")
         };

@@ -37,13 +37,17 @@ pub(crate) fn harmless_request(policy: &Policy, url: &str) -> Option<Request<()>
     if !policy.owns(&url.parse().ok()?) || policy.may_ask(target.path, target.query).is_err() {
         return None;
     }
-    let mut request = own_request(Method::GET, url).ok()?;
+    own_request(Method::GET, url).ok().map(signed)
+}
+
+/// Says that a request is canonry's own, and what it accepts.
+pub(crate) fn signed(mut request: Request<()>) -> Request<()> {
     let agent = concat!("canonry/", env!("CARGO_PKG_VERSION"));
     let fields = [(USER_AGENT, agent), (ACCEPT, "text/html,*/*;q=0.8")];
     request
         .headers_mut()
         .extend(fields.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    Some(request)
+    request
 }
 
 /// `urls` are pairs of site and URL. The services of `sites` must report their pages to `recorder`.

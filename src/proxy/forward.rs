@@ -1,8 +1,10 @@
 //! The innermost layer: sends a request to the origin.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::header::{CONNECTION, EXPECT, HOST, UPGRADE, VIA};
 use http::request::Parts;
 use http::{HeaderValue, Request, Response, StatusCode, Version};
@@ -22,7 +24,7 @@ use crate::proxy::client::{
 const UPLOADS_PERCENT: usize = 25;
 
 #[derive(Clone)]
-pub(super) struct Forward(Arc<Upstream>);
+pub(crate) struct Forward(Arc<Upstream>);
 
 /// Limits that a site shares with other sites, or with its own requests from before a reload.
 pub(super) struct Quotas {
@@ -34,6 +36,30 @@ pub(super) struct Quotas {
 #[derive(Clone, Copy)]
 pub(crate) struct ClientConnection(pub(crate) u64);
 
+#[derive(Clone, Debug)]
+pub(crate) struct Moved {
+    /// The old URL of the page. The URL that was asked for may only hang on it.
+    pub(crate) from: String,
+    /// Where the URL that was asked for is now, on the same site.
+    pub(crate) to: String,
+}
+
+/// Whoever knows where an origin's pages have gone.
+pub(crate) trait Moves: Send + Sync {
+    /// The origin has answered `url` with 404 or 410, or has redirected it to `guess`. Returns where
+    /// to send visitors instead, if that is known within `patience`.
+    fn find(
+        self: Arc<Self>,
+        origin: Forward,
+        url: String,
+        guess: Option<String>,
+        patience: Duration,
+    ) -> BoxFuture<'static, Option<Moved>>;
+
+    /// A visitor was redirected by the move from this URL.
+    fn count(&self, from: &str);
+}
+
 struct Upstream {
     policy: Policy,
     client: Client,
@@ -42,6 +68,7 @@ struct Upstream {
     upload_memory: Arc<Budget>,
     /// The canonical `Host`.
     host: HeaderValue,
+    moves: OnceLock<Arc<dyn Moves>>,
 }
 
 impl Forward {
@@ -49,10 +76,20 @@ impl Forward {
         let host =
             HeaderValue::from_str(policy.authority()).unwrap_or(HeaderValue::from_static(""));
         let (queue, upload_memory) = (quotas.queue, quotas.memory.share(UPLOADS_PERCENT));
-        Self(Arc::new(Upstream { policy, client, limits, queue, upload_memory, host }))
+        let moves = OnceLock::new();
+        Self(Arc::new(Upstream { policy, client, limits, queue, upload_memory, host, moves }))
     }
 
-    pub(super) fn policy(&self) -> &Policy {
+    /// Who knows where this origin's pages have gone, if anyone does.
+    pub(super) fn moves(&self) -> Option<&Arc<dyn Moves>> {
+        self.0.moves.get()
+    }
+
+    pub(super) fn learn_from(&self, moves: &Arc<dyn Moves>) {
+        self.0.moves.get_or_init(|| Arc::clone(moves));
+    }
+
+    pub(crate) fn policy(&self) -> &Policy {
         &self.0.policy
     }
 
@@ -93,7 +130,7 @@ impl Forward {
     }
 
     /// Sends a request of canonry's own, under the host that it names.
-    pub(super) async fn ask(&self, mut head: Parts) -> Result<Response<OriginBody>, ClientError> {
+    pub(crate) async fn ask(&self, mut head: Parts) -> Result<Response<OriginBody>, ClientError> {
         self.add_via(&mut head);
         self.send(&head, None).await
     }

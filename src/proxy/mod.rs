@@ -16,7 +16,7 @@ mod tests;
 mod tunnel;
 
 pub(crate) use fold::{GiveUp, Missed};
-pub(crate) use forward::ClientConnection;
+pub(crate) use forward::{ClientConnection, Forward, Moved, Moves};
 pub(crate) use guard::LoopSeen;
 pub(crate) use service::{SiteBody, SiteService};
 pub(crate) use sites::Sites;

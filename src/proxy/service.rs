@@ -57,6 +57,11 @@ impl SiteService {
         Self { stack: Fold::new(stack, &forward), forward }
     }
 
+    /// The way to the origin, for a task that may outlive this service.
+    pub(crate) fn origin(&self) -> &Forward {
+        &self.forward
+    }
+
     pub(crate) fn policy(&self) -> &Policy {
         self.forward.policy()
     }

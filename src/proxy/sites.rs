@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::forward::Quotas;
+use super::forward::{Moves, Quotas};
 use super::service::SiteService;
 use crate::config::{Config, Origin};
 use crate::engine::budget::Budget;
@@ -61,7 +61,16 @@ impl Sites {
         memory.set_limit(config.limits.memory);
         queues.iter().for_each(|(_, queue, limit)| queue.set_limit(*limit));
         let queues = queues.into_iter().map(|(url, queue, _)| (url, queue)).collect();
-        Ok(Self { config, services, clients, queues, memory })
+        let this = Self { config, services, clients, queues, memory };
+        if let Some(moves) = previous.and_then(|it| it.services.first()?.origin().moves()) {
+            this.learn_from(Arc::clone(moves));
+        }
+        Ok(this)
+    }
+
+    /// Has missing pages looked for by `moves`, from now on and after every reload.
+    pub(crate) fn learn_from(&self, moves: Arc<dyn Moves>) {
+        self.services.iter().for_each(|it| it.origin().learn_from(&moves));
     }
 
     /// The site with this [`Policy::origin`], as the findings database names it.

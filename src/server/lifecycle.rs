@@ -24,6 +24,7 @@ use super::state::Shared;
 use super::status::Status;
 use super::workers::Workers;
 use crate::config::{Config, ConfigError};
+use crate::monitor::moves::Learner;
 use crate::proxy::Sites;
 use crate::server::admin;
 use crate::server::tls::{CertificateKeeper, Resolver};
@@ -93,6 +94,8 @@ impl Server {
         let descriptors = Descriptors::claim(&config)?;
         let live =
             Sites::new(config, |site| outputs.pages(site), None).map_err(io::Error::other)?;
+        let store = outputs.recorder.clone().zip(live.config.findings.database.as_deref());
+        let learner = store.map(|(recorder, database)| Learner::new(recorder, database));
         let (live, resolver) = (Arc::new(live), Arc::<Resolver>::default());
         let shared = Arc::new(Shared {
             live: ArcSwap::new(Arc::clone(&live)),
@@ -104,6 +107,10 @@ impl Server {
             drain: Default::default(),
             descriptors,
         });
+        if let Some(learner) = learner {
+            live.learn_from(Arc::<Learner>::clone(&learner));
+            tokio::spawn(super::moves::follow_leads(learner, Arc::clone(&shared)));
+        }
         let (config, is_primary) = (&live.config, watch::Sender::new(false));
         let admin = config.admin.as_ref().map(|admin| admin.listen);
         let addresses =

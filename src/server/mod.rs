@@ -14,6 +14,7 @@ mod handover;
 mod lifecycle;
 mod listen;
 mod memory;
+mod moves;
 mod notifier;
 mod observe;
 mod outputs;

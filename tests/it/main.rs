@@ -21,6 +21,7 @@ mod expect;
 mod fold;
 mod forwarding;
 mod http2;
+mod learning;
 mod limits;
 mod matching;
 mod moves;

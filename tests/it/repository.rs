@@ -32,6 +32,7 @@ const ORDER: &[&str] = &[
     "monitor::report",
     "monitor::recheck",
     "monitor::lookout",
+    "monitor::moves",
     "monitor::blame",
     "monitor::alert",
     "crawl::fetch",

@@ -63,6 +63,9 @@ pub(crate) struct Args {
     /// List what has changed on known pages: status, canonical, indexable and title
     #[arg(long, conflicts_with_all = ABOUT_FINDINGS, conflicts_with_all = ["redirects", "not_found", "recheck"])]
     pub(super) changes: bool,
+    /// List the known pages that have been found at a new URL
+    #[arg(long, conflicts_with_all = ABOUT_FINDINGS, conflicts_with_all = ["redirects", "not_found", "recheck", "changes"])]
+    pub(super) moves: bool,
     /// Only the URLs not found that this crawler asked for, such as googlebot
     #[arg(long, value_name = "NAME", requires = "not_found", value_parser = agent_named)]
     pub(super) agent: Option<&'static str>,
@@ -85,7 +88,7 @@ pub(super) enum Format {
     Csv,
     /// One file that needs nothing else
     Html,
-    /// With --not-found: the suggestions, as rows of a redirect map
+    /// With --not-found or --moves: rows of a redirect map
     Map,
 }
 

@@ -22,7 +22,14 @@ const DEFAULT_DATABASE: &str = "canonry.db";
 const MAX_IN_MEMORY: usize = 4 << 20;
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
-    ensure!(args.format != Format::Map || args.not_found, "--format map needs --not-found");
+    ensure!(
+        args.format != Format::Map || args.not_found || args.moves,
+        "--format map needs --not-found or --moves"
+    );
+    ensure!(
+        args.format != Format::Html || !args.moves,
+        "--moves prints a table, JSON, CSV or a map"
+    );
     ensure!(args.format != Format::Html || !args.changes, "--changes prints a table, JSON or CSV");
     let (databases, config) = sources(&args)?;
     ensure!(config.is_some() || !args.ignored, "--ignored needs the policy file; add --config");

@@ -6,10 +6,11 @@ use super::args::{Args, Format};
 use crate::engine::finding::Severity;
 use crate::monitor::report::html::{self, Contents};
 use crate::monitor::report::records::{
-    self, CHANGE_COLUMNS, Encoding, INCIDENT_COLUMNS, NOT_FOUND_COLUMNS, REDIRECT_COLUMNS,
+    self, CHANGE_COLUMNS, Encoding, INCIDENT_COLUMNS, MOVE_COLUMNS, NOT_FOUND_COLUMNS,
+    REDIRECT_COLUMNS,
 };
 use crate::monitor::report::{
-    Depth, Missing, Redirects, ReportError, Summary, map, table, worst_open,
+    Depth, Missing, Redirects, ReportError, Summary, map, moves, table, worst_open,
 };
 use crate::monitor::store::{Filter, Incident, Reader, Settings, StoreError, Timestamp};
 
@@ -38,6 +39,7 @@ pub(super) fn print(
 ) -> Printed {
     let printer = Printer { args, reader, filter, settings };
     match args.format {
+        _ if args.moves => printer.moves(out),
         Format::Table => printer.table(out),
         Format::Json => printer.records(Encoding::Json, out),
         Format::Csv => printer.records(Encoding::Csv, out),
@@ -47,6 +49,18 @@ pub(super) fn print(
 }
 
 impl Printer<'_> {
+    fn moves(&self, out: impl Write) -> Printed {
+        let (all, filter) = (self.reader.moves(self.filter)?, self.filter);
+        let listed = &all[..all.len().min(self.args.limit(usize::MAX))];
+        match self.args.format {
+            Format::Json => records::write(listed, MOVE_COLUMNS, filter, Encoding::Json, out)?,
+            Format::Csv => records::write(listed, MOVE_COLUMNS, filter, Encoding::Csv, out)?,
+            Format::Map => map::moves(listed, out)?,
+            Format::Table | Format::Html => moves::write(&all, self.args.limit(LONG_LIST), out)?,
+        }
+        Ok(None)
+    }
+
     fn table(&self, out: impl Write) -> Printed {
         let (args, now) = (self.args, Timestamp::now());
         if args.changes {

@@ -1,7 +1,5 @@
 //! A small summary of a text, from which its likeness to another can be estimated.
 
-#![allow(dead_code, reason = "the store does not keep fingerprints yet")]
-
 use super::words::{PHRASE_WORDS, hash, phrases, terms};
 
 const KEPT_PHRASES: usize = 64;

@@ -81,6 +81,7 @@ impl Compiled {
             other_methods: own.other_methods.or(given.other_methods).unwrap_or_default(),
             cache_control: format!("{audience}, max-age={max_age}").parse().ok()?,
             dry_run: own.dry_run,
+            learn: own.learn,
             fold_params: (own.fold.or(given.fold) == Some(true))
                 .then(|| NameSet::exact_case(fold_params.map_or(&[], Vec::as_slice))),
             fold_cookies: NameSet::any_case(fold_cookies.map_or(&[], Vec::as_slice)),

@@ -53,6 +53,7 @@ pub(super) struct Compiled {
     pub(super) other_methods: OtherMethods,
     pub(super) cache_control: HeaderValue,
     pub(super) dry_run: bool,
+    pub(super) learn: bool,
     /// The parameters that are safe to ask about; `None` without `fold`.
     pub(super) fold_params: Option<NameSet>,
     pub(super) fold_cookies: NameSet,

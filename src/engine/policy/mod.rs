@@ -11,6 +11,7 @@ pub(crate) mod document;
 mod explain;
 mod harmless;
 mod hosts;
+mod learned;
 mod link;
 mod lint;
 mod location;

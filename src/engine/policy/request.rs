@@ -21,7 +21,7 @@ pub(crate) struct Ruling {
     pub(crate) verdict: Verdict,
     /// Whether the request goes to the origin, as most do in a dry run.
     pub(crate) is_passed: bool,
-    /// Whether a row for missing pages may apply, if the origin lacks the page that it leads to.
+    /// Whether a row for missing pages or a learned move could apply, if the origin lacks the page.
     pub(crate) may_fall_back: bool,
 }
 
@@ -46,6 +46,6 @@ impl Policy {
             _ => self.is_dry_run(),
         };
         let navigates = visit.target.is_ok_and(|it| it.is_navigation) && !visit.is_cross_origin;
-        Ruling { verdict, is_passed, may_fall_back: navigates && self.has_missing_rows() }
+        Ruling { verdict, is_passed, may_fall_back: navigates }
     }
 }

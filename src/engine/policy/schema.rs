@@ -144,6 +144,8 @@ tables! {
         shared_cache: bool,
         /// Change nothing, and log what would have been done. Default: false.
         dry_run: bool,
+        /// Redirect the old URL of a known page that has moved, once its new URL has been found. Default: false.
+        learn: bool,
         /// Ask the origin about a redirect's target, and take over its permanent redirects. Default: false.
         fold: Option<bool>,
         /// Parameters, beside trackers, that are safe to ask the origin about.

@@ -25,7 +25,7 @@ reasons! {
     Escapes = "escapes", DotSegments = "dot_segments",
     MergeSlashes = "merge_slashes", Lowercase = "lowercase", IndexFile = "index_file",
     TrailingSlash = "trailing_slash", Query = "query",
-    Fold = "fold", Map = "map",
+    Fold = "fold", Map = "map", Learned = "learned",
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

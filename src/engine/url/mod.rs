@@ -9,6 +9,7 @@ pub(crate) mod path;
 pub(crate) mod percent;
 pub(crate) mod query;
 mod split;
+pub(crate) mod tail;
 mod text;
 mod whole;
 

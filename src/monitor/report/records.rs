@@ -13,6 +13,7 @@ use crate::monitor::store::{Filter, Reader};
 const FINDING_COLUMNS: &str = "page rule severity message count first_seen last_seen repaired culprit site resolved_at blame ended";
 pub(crate) const INCIDENT_COLUMNS: &str = "site rule severity culprit blame pages examples opened_at resolved_at message lapsed ended section also";
 pub(crate) const CHANGE_COLUMNS: &str = "url at field was now site";
+pub(crate) const MOVE_COLUMNS: &str = "from to why at count active site state";
 pub(crate) const REDIRECT_COLUMNS: &str =
     "from to status reason count last_seen dry_run referrers site map_row target_status at_least";
 pub(crate) const NOT_FOUND_COLUMNS: &str =

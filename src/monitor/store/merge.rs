@@ -8,7 +8,7 @@ use super::ingest::USUAL_ENDING;
 /// For each table, how to read a replica's rows and how to add one to the merged database. Ids
 /// differ between replicas, so rows find their parents by URL. Excerpts, links and the outbox are
 /// not merged. A page's history comes from the replica that saw its latest change.
-const TABLES: [(&str, &str); 9] = [
+const TABLES: [(&str, &str); 10] = [
     (
         "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical, first_seen,
              known_since, sound_at, lost_at, title, identity, fingerprint
@@ -110,6 +110,15 @@ const TABLES: [(&str, &str); 9] = [
          VALUES ((SELECT id FROM not_found WHERE key = ?1), ?2, ?3, ?4, 0, ?5, ?6)
          ON CONFLICT DO UPDATE SET count = count + ?4, last_seen = max(last_seen, ?5),
              at_least = at_least OR ?6",
+    ),
+    (
+        "SELECT key, site, url, target, target_key, why, at, sound_at, count, is_applied, is_ended,
+             is_refused
+         FROM moves",
+        "INSERT INTO moves VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, NULL, NULL, NULL)
+         ON CONFLICT DO UPDATE SET count = count + ?9, at = max(at, ?7), is_refused = is_refused OR ?12,
+             target = iif(?7 > at, ?4, target), target_key = iif(?7 > at, ?5, target_key),
+             why = iif(?7 > at, ?6, why), is_ended = iif(?7 > at, ?11, is_ended)",
     ),
     // What one replica has lost may be missing from any merged row.
     ("SELECT list, site FROM losses", "INSERT OR IGNORE INTO losses VALUES (?, ?, -1)"),

@@ -21,10 +21,12 @@ mod importance;
 mod ingest;
 mod merge;
 mod meter;
+mod moves;
 mod observation;
 mod outbox;
 mod query;
 mod recorder;
+mod remembered;
 mod scratch;
 mod section;
 mod settings;
@@ -44,12 +46,14 @@ pub(crate) use ending::Ending;
 pub(crate) use error::StoreError;
 pub(crate) use identity::shown_key;
 pub(crate) use ingest::RETENTION;
+pub(crate) use moves::{Likeness, MoveNews, Whereabouts};
 pub(crate) use observation::Observation;
 pub(crate) use outbox::{Event, Outbox, blocking};
 pub(crate) use query::{
     Filter, FindingRow, Incident, NotFound, Order, PageChange, Position, Reader, RedirectRow,
     RedirectTotal, Referrer, Role, RowHits, Search, State,
 };
+pub(crate) use query::{Move, MoveState, Namesake, Recollection};
 pub(crate) use recorder::{Answer, Recorder, Visitor};
 pub(crate) use scratch::ScratchStore;
 pub(crate) use settings::Settings;

@@ -44,7 +44,7 @@ pub(crate) struct Visitor<'a> {
 /// other URLs are masked here.
 #[derive(Clone)]
 pub(crate) struct Recorder {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     /// Dropping it, with the last recorder, also ends the writer.
     wake: SyncSender<()>,
     writer: Arc<Mutex<Option<JoinHandle<()>>>>,
@@ -210,7 +210,7 @@ impl Recorder {
         }
     }
 
-    fn wake(&self) {
+    pub(super) fn wake(&self) {
         // If the channel is full, the writer has been woken already.
         let _ = self.wake.try_send(());
     }

@@ -59,6 +59,11 @@ impl Settings {
         self.is_answered(site, url) || fallback().is_some()
     }
 
+    /// Whether the visitors of `site` are redirected by learned moves.
+    pub(super) fn applies_moves(&self, site: &str) -> bool {
+        self.policies.get(site).is_some_and(Policy::applies_moves)
+    }
+
     /// Whether the proxy answers a URL itself, so that the origin is not asked for it.
     pub(super) fn is_answered(&self, site: &str, url: &str) -> bool {
         self.policies.get(site).is_some_and(|it| !it.is_dry_run())

@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::batch::{Batch, UrlId};
 use super::identity::Tagger;
 use super::meter::Full;
+use super::moves::MoveExchange;
 use super::settings::Settings;
 use super::watch::Watch;
 use crate::engine::privacy::mask;
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     pub(super) faulty: Watch,
     pub(super) tagger: Tagger,
     pub(super) hasher: RandomState,
+    pub(super) moves: Mutex<MoveExchange>,
     recent: RecentFaults,
 }
 

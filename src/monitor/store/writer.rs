@@ -157,7 +157,7 @@ impl Writer {
             }
         }
         batch.sitemaps.retain(|id, it| self.digests.get(id) != Some(&digest(it)));
-        if batch.len() == 0 && !upkeep_is_due {
+        if batch.len() == 0 && !upkeep_is_due && self.shared.moves().waiting.is_empty() {
             return Ok(());
         }
 
@@ -166,6 +166,8 @@ impl Writer {
         if self.is_unconfigured {
             ingest.reconfigure(&self.shared.tagger)?;
         }
+        let moves = mem::take(&mut self.shared.moves().waiting);
+        ingest.moves(&moves)?;
         ingest.batch(batch)?;
         if upkeep_is_due {
             ingest.expire()?;
@@ -173,6 +175,7 @@ impl Writer {
             // The replacement lacks what requests have added since this batch was taken.
             self.shared.batch().urls.values().for_each(|it| self.shared.watch.add_path_of(&it.url));
         }
+        self.shared.remember(ingest.newly_known, &db, upkeep_is_due)?;
         let found = ingest.found;
         found.iter().for_each(|(page, ..)| self.shared.faulty.add(page));
         self.noted += found.len();

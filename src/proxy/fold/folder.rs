@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue};
 
 use super::give_up::GiveUp;
 use super::lookup::{Lookup, may_ask};
 use super::memo::Memo;
+use super::missing::Absence;
 use super::visitor::Visitor;
 use crate::engine::policy::{Target, is_tracker, with_fragment};
 use crate::engine::url::{query, split_fragment};
@@ -22,8 +23,8 @@ pub(super) struct Folder {
 pub(super) struct Folded {
     pub(super) location: String,
     pub(super) cache_control: HeaderValue,
-    /// The origin's 404 or 410 for `location`, if something else may be served in its place.
-    pub(super) missing: Option<StatusCode>,
+    /// Set if the origin lacks `location`, and something else may be served in its place.
+    pub(super) missing: Option<Absence>,
 }
 
 impl Folder {

@@ -3,12 +3,12 @@
 use std::pin::pin;
 
 use http::header::CACHE_CONTROL;
-use http::{HeaderMap, Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, Uri};
 use tower_service::Service;
 
 use super::folder::Folder;
 use super::give_up::GiveUp;
-use super::missing::{Missed, fallback, join};
+use super::missing::{Denial, Missed, join};
 use super::visitor::Visitor;
 use crate::engine::policy::{Fallback, Policy, Reason, Ruling, Target, Verdict};
 use crate::engine::url::split_fragment;
@@ -23,6 +23,7 @@ const MAX_ROUNDS: usize = 3;
 pub(crate) struct Fold<S> {
     inner: RedirectService<S>,
     policy: Policy,
+    forward: Forward,
     folder: Option<Folder>,
 }
 
@@ -45,22 +46,28 @@ impl Decided {
         Self { ruling, given_up: None, missed: None }
     }
 
-    /// Goes on from the missing page at `url` to its fallback.
-    fn fall_back(&mut self, url: &str, status: StatusCode, fallback: Fallback) {
-        let missed = Missed { url: url.to_owned(), status, has_own_row: fallback.is_literal };
+    /// Goes on from a missing page to what replaces it.
+    fn fall_back(&mut self, (next, missed): (Verdict, Missed)) {
         self.missed.get_or_insert_with(|| missed.into());
-        self.ruling.verdict = join(&self.ruling.verdict, fallback);
+        self.ruling.verdict = join(&self.ruling.verdict, next);
     }
 }
 
 impl<S: Clone> Fold<S> {
     pub(in crate::proxy) fn new(inner: RedirectService<S>, forward: &Forward) -> Self {
-        Self { inner, policy: forward.policy().clone(), folder: Folder::new(forward) }
+        let (policy, folder) = (forward.policy().clone(), Folder::new(forward));
+        Self { inner, policy, forward: forward.clone(), folder }
     }
 
     fn asker<B>(&self, request: &Request<B>) -> Box<Asker> {
         let visitor = self.folder.as_ref().map(|it| it.visitor(request.headers()));
         Box::new(Asker { url: url_of(request), visitor })
+    }
+
+    fn stranger(&self, https: bool, uri: &Uri) -> Box<Asker> {
+        let (authority, path, query) = (self.policy.authority(), uri.path(), uri.query());
+        let url = Target { https, authority, path, query, is_navigation: true }.url();
+        Box::new(Asker { url: Some(url), visitor: None })
     }
 
     /// The future does not borrow the request, whose body need not be `Sync`.
@@ -102,25 +109,28 @@ impl<S: Clone> Fold<S> {
             redirect.cache_control = Some(folded.cache_control);
             redirect.reasons.insert(Reason::Fold);
 
-            let Some(status) = folded.missing.filter(|_| decided.ruling.may_fall_back) else {
+            let Some(absence) = folded.missing.filter(|_| decided.ruling.may_fall_back) else {
                 return;
             };
-            let url = split_fragment(&redirect.location).0.to_owned();
-            match fallback(&self.policy, &url, status).await {
-                Some(next) if !next.location.as_deref().is_some_and(is_asked) => {
-                    decided.fall_back(&url, status, next);
-                }
-                _ => return,
+            match absence.answer(&self.policy, split_fragment(&redirect.location).0) {
+                Some((Verdict::Redirect(next), _)) if is_asked(&next.location) => return,
+                Some(answer) => decided.fall_back(answer),
+                None => return,
             }
         }
     }
 
-    /// Decides what replaces the origin's 404 or 410 for the visitor's own request, if anything.
-    async fn after_origin(&self, asker: &Asker, status: StatusCode) -> Option<Decided> {
+    /// Decides what replaces the origin's answer to the visitor's own request, if anything.
+    async fn after_origin(&self, asker: &Asker, denial: Denial) -> Option<Decided> {
         let url = asker.url.as_deref()?;
+        let answer = denial.judge(&self.forward, url).await?.answer(&self.policy, url)?;
+        // A row of the map may lead from a moved page's new URL back to its old one.
+        if matches!(&answer.0, Verdict::Redirect(next) if split_fragment(&next.location).0 == url) {
+            return None;
+        }
         let ruling = Ruling { verdict: Verdict::Pass, is_passed: true, may_fall_back: true };
         let mut decided = Decided::new(ruling);
-        decided.fall_back(url, status, fallback(&self.policy, url, status).await?);
+        decided.fall_back(answer);
         self.fold(&mut decided, asker).await;
         // The origin may send the fallback's target back to the missing page.
         (decided.given_up != Some(GiveUp::Loop)).then_some(decided)
@@ -137,17 +147,22 @@ impl<S: Clone> Fold<S> {
         // The redirect layer must leave a missing page to the fold, which can take its target further.
         let may_fall_back =
             std::mem::take(&mut ruling.may_fall_back) && ruling.verdict == Verdict::Pass;
-        let asker = may_fall_back.then(|| self.asker(&request));
+        let asker = (may_fall_back && self.policy.has_missing_rows()).then(|| self.asker(&request));
+        // A learned move needs only the URL, and that is not spelled out for a page that is served.
+        let uri = (may_fall_back && self.forward.moves().is_some()).then(|| request.uri().clone());
         let https = may_fall_back && forwarded_https(request.headers()) == Some(true);
         // Every service in the stack is always ready.
         let mut answer = pin!(self.inner.clone().carry_out(request, ruling));
         let mut response = answer.as_mut().await;
         let mut verdict = answer.as_mut().take_verdict();
 
-        let status =
-            response.as_ref().ok().map(Response::status).filter(|&it| Fallback::is_due(it));
-        if let Some((asker, status)) = asker.zip(status)
-            && let Some(decided) = Box::pin(self.after_origin(&asker, status)).await
+        let denied =
+            response.as_ref().ok().filter(|it| Denial::may_have(it.status())).and_then(|it| {
+                let asker = asker.or_else(|| Some(self.stranger(https, &uri?)))?;
+                Some((Denial::of(it, asker.url.as_deref()?, &self.policy)?, asker))
+            });
+        if let Some((denial, asker)) = denied
+            && let Some(decided) = Box::pin(self.after_origin(&asker, denial)).await
         {
             (verdict, given_up, missed) =
                 (decided.ruling.verdict, decided.given_up, decided.missed);
@@ -163,6 +178,9 @@ impl<S: Clone> Fold<S> {
             if let Some(missed) = missed {
                 if !self.policy.is_dry_run() {
                     response.headers_mut().insert(CACHE_CONTROL, Fallback::CACHE_CONTROL);
+                }
+                if let Some((moves, from)) = self.forward.moves().zip(missed.moved_from.as_ref()) {
+                    moves.count(from);
                 }
                 response.extensions_mut().insert(*missed);
             }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use http::header::{CACHE_CONTROL, CONNECTION, SET_COOKIE, VARY};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::give_up::GiveUp;
-use super::missing::fallback;
+use super::missing::{Absence, Denial};
 use super::queue::Queue;
 use crate::engine::policy::{Policy, Target};
 use crate::engine::url::query;
@@ -29,8 +29,8 @@ pub(super) struct Resolved {
     pub(super) fresh_for: Duration,
     /// The origin looks at cookies, so it might tell a visitor who has some something else.
     pub(super) minds_cookies: bool,
-    /// The origin's 404 or 410 for `url`, if something else may be served in its place.
-    pub(super) missing: Option<StatusCode>,
+    /// Set if the origin lacks `url`, and something else may be served in its place.
+    pub(super) missing: Option<Absence>,
 }
 
 /// How far a lookup has come.
@@ -105,22 +105,23 @@ impl Lookup {
             head.headers.insert(CONNECTION, HeaderValue::from_static("close"));
         }
         let response = self.forward.ask(head).await.map_err(|_| GiveUp::Error)?;
-        let status = response.status();
-        match status.as_u16() {
+        // A wrong 404 would hide a page. So it is never cached, and it does not count for a visitor
+        // with an unknown cookie.
+        if let Some(denial) = Denial::of(&response, url, policy)
+            && let Some(absence) = denial.judge(&self.forward, url).await
+        {
+            return Ok(Some(Resolved {
+                url: url.to_owned(),
+                fragment: String::new(),
+                fresh_for: Duration::ZERO,
+                minds_cookies: minds_cookies(response.headers(), policy).map(|_| true)?,
+                missing: Some(absence),
+            }));
+        }
+        match response.status().as_u16() {
             301 | 308 => {}
             302 | 303 | 307 => return Err(GiveUp::Temporary),
             401 | 403 | 405 | 429 | 500.. => return Err(GiveUp::Error),
-            // A wrong 404 would hide a page. So it is never cached, and it does not count for a
-            // visitor with an unknown cookie.
-            _ if fallback(policy, url, status).await.is_some() => {
-                return Ok(Some(Resolved {
-                    url: url.to_owned(),
-                    fragment: String::new(),
-                    fresh_for: Duration::ZERO,
-                    minds_cookies: minds_cookies(response.headers(), policy).map(|_| true)?,
-                    missing: Some(status),
-                }));
-            }
             _ => return Ok(None),
         }
         let next = guard::destination(&response, target).ok_or(GiveUp::Error)?;

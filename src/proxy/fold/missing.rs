@@ -1,28 +1,114 @@
 //! What the proxy serves in place of a page that the origin does not have.
 
-use http::StatusCode;
+use std::time::Duration;
 
+use http::{Response, StatusCode};
+
+use super::queue::WAIT;
 use crate::engine::policy::{Fallback, Policy, Target, Verdict, with_fragment};
-use crate::engine::url::split_fragment;
+use crate::engine::url::{query, split_fragment};
+use crate::proxy::forward::{Forward, Moved};
+use crate::proxy::guard;
 
-/// Marks a response that replaces the origin's 404 or 410, or that would do so outside a dry run.
+/// Marks a response that replaces the origin's own answer for a missing page, or that would do so
+/// outside a dry run.
 #[derive(Clone, Debug)]
 pub(crate) struct Missed {
     pub(crate) url: String,
     pub(crate) status: StatusCode,
-    /// Whether a row names this one URL, so that it need not be listed as not found.
+    /// Whether a row or a learned move names this one URL, so that it need not be listed as not found.
     pub(crate) has_own_row: bool,
+    /// The old URL of the learned move that was taken.
+    pub(super) moved_from: Option<String>,
 }
 
-/// The origin has answered `url` with `status`: what does the visitor get instead, if anything?
-/// A visitor's own request and the fold's lookup both ask here.
-pub(super) async fn fallback(policy: &Policy, url: &str, status: StatusCode) -> Option<Fallback> {
-    Fallback::is_due(status).then(|| policy.if_missing(Target::parse(url).ok()?))?
+/// An answer by which the origin may be saying that it has no page at a URL.
+pub(super) struct Denial {
+    status: StatusCode,
+    /// The target of a redirect that may be a guess, without its query.
+    guess: Option<String>,
 }
 
-/// Joins a redirect to a missing page and that page's fallback into one answer.
-pub(super) fn join(verdict: &Verdict, fallback: Fallback) -> Verdict {
-    match (verdict, Verdict::from(fallback)) {
+/// A page is missing, and something else may be served in its place.
+#[derive(Clone, Debug)]
+pub(super) struct Absence {
+    status: StatusCode,
+    /// `None` if a row for missing pages applies.
+    moved: Option<Moved>,
+}
+
+impl Denial {
+    pub(super) fn may_have(status: StatusCode) -> bool {
+        Fallback::is_due(status) || status == StatusCode::MOVED_PERMANENTLY
+    }
+
+    pub(super) fn of<B>(response: &Response<B>, url: &str, policy: &Policy) -> Option<Self> {
+        let status = Some(response.status()).filter(|&it| Self::may_have(it))?;
+        if Fallback::is_due(status) {
+            return Some(Self { status, guess: None });
+        }
+        // A redirect plugin signs its redirects, and those are what the owner wants.
+        let author = response.headers().get("x-redirect-by");
+        let next = guard::destination(response, Target::parse(url).ok()?)?;
+        (author.is_none_or(|it| it == "WordPress") && policy.is_meant_by(&next))
+            .then(|| Self { status, guess: Some(policy.origin().to_owned() + &next.path) })
+    }
+
+    /// Whether anything replaces this answer for `url`. A visitor's own request and the fold's
+    /// lookup both ask here. A row for this very URL comes first, then a learned move, then a pattern.
+    pub(super) async fn judge(self, origin: &Forward, url: &str) -> Option<Absence> {
+        let (Self { status, guess }, policy) = (self, origin.policy());
+        let row = policy.if_missing(Target::parse(url).ok()?);
+        let mut moved = None;
+        if let Some(moves) =
+            origin.moves().filter(|_| !row.as_ref().is_some_and(|it| it.is_literal))
+        {
+            // Where moves are only suggested, the page is looked for while the visitor goes on.
+            let patience = if policy.applies_moves() { WAIT } else { Duration::ZERO };
+            let found = moves.clone().find(origin.clone(), url.to_owned(), guess, patience).await;
+            moved = found.filter(|_| policy.applies_moves());
+        }
+        (moved.is_some() || (row.is_some() && Fallback::is_due(status)))
+            .then_some(Absence { status, moved })
+    }
+}
+
+impl Absence {
+    /// The answer for `url`, which may have more tracking parameters than the URL that was judged.
+    pub(super) fn answer(self, policy: &Policy, url: &str) -> Option<(Verdict, Missed)> {
+        let (verdict, has_own_row) = match &self.moved {
+            Some(moved) => (policy.redirect_to_moved(&with_query_of(url, moved))?, true),
+            None => {
+                let fallback = policy.if_missing(Target::parse(url).ok()?)?;
+                let is_literal = fallback.is_literal;
+                (fallback.into(), is_literal)
+            }
+        };
+        let moved_from = self.moved.map(|it| it.from);
+        Some((
+            verdict,
+            Missed { url: url.to_owned(), status: self.status, has_own_row, moved_from },
+        ))
+    }
+}
+
+/// A move's target, with the parameters of `url` that were no part of the old page's address.
+fn with_query_of(url: &str, Moved { from, to }: &Moved) -> String {
+    let pieces = |url| query::pieces(query::split(url).1.unwrap_or_default());
+    let is_own = |piece: &str| {
+        pieces(from).chain(pieces(to)).any(|it| query::name(it) == query::name(piece))
+    };
+    let mut target = to.clone();
+    for piece in pieces(url).filter(|it| !is_own(it)) {
+        target.push(if target.contains('?') { '&' } else { '?' });
+        target.push_str(piece);
+    }
+    target
+}
+
+/// Joins a redirect to a missing page and what replaces that page into one answer.
+pub(super) fn join(verdict: &Verdict, next: Verdict) -> Verdict {
+    match (verdict, next) {
         (Verdict::Redirect(first), Verdict::Redirect(mut next)) => {
             next.location = with_fragment(next.location, split_fragment(&first.location).1);
             first.reasons.iter().for_each(|it| next.reasons.insert(it));

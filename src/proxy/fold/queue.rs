@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 const MAX_AT_ORIGIN: usize = 16;
 /// How long a visitor waits for the origin before getting the plain redirect.
-const WAIT: Duration = Duration::from_millis(1500);
+pub(super) const WAIT: Duration = Duration::from_millis(1500);
 /// In a queue that keeps moving, as in a crawl, the wait may last this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 

@@ -11,6 +11,9 @@ pub(crate) const RULE: Rule = Rule {
 
 fn check(page: &Relations<'_>) -> Option<Finding> {
     let status = page.own.status;
-    (page.past.is_known && matches!(status, 404 | 410) && !page.map.covers_it)
-        .then(|| Finding::new(RULE.id, format!("the page was indexable, and now answers {status}")))
+    (page.past.is_known && matches!(status, 404 | 410) && !page.map.covers_it).then(|| {
+        let moved = page.map.moved_to.as_ref().map(|to| format!("; it has moved to {to}"));
+        let moved = moved.unwrap_or_default();
+        Finding::new(RULE.id, format!("the page was indexable, and now answers {status}{moved}"))
+    })
 }

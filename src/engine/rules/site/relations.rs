@@ -30,8 +30,10 @@ pub(crate) struct Past<'a> {
 /// What the redirect map has to do with a URL. A row is given as its file and line.
 #[derive(Default)]
 pub(crate) struct InMap {
-    /// Whether a row answers for the URL once the origin no longer has it.
+    /// Whether a row or a learned move answers for the URL once the origin no longer has it.
     pub(crate) covers_it: bool,
+    /// Where its page has been found since, whether or not visitors are sent there.
+    pub(crate) moved_to: Option<String>,
     /// The row that always answers for the URL, if a sitemap lists it nevertheless.
     pub(crate) hidden_by: Option<String>,
     /// The row that has redirected visitors from the URL, its target, and the target's status.

@@ -9,6 +9,7 @@ use crate::engine::policy::{Policy, Reason, Target, Verdict};
 use crate::engine::privacy::is_masked;
 use crate::engine::rules::site::InMap;
 use crate::engine::url::key;
+use crate::monitor::store::query::Move;
 use crate::monitor::store::timestamp::Timestamp;
 
 /// How many of the origin's redirects are followed from a row's target.
@@ -19,17 +20,26 @@ const MAX_SOURCES: i64 = 20;
 impl Ingest<'_> {
     pub(super) fn in_map(&self, page: &Page, stored: &Stored) -> Result<InMap> {
         let (site, url) = (&page.site, &page.url);
-        let covers_it = stored.memory.lost_at.is_some() && self.settings.covers(site, url);
+        let is_lost = stored.memory.lost_at.is_some();
+        let moved = is_lost.then(|| Move::of(self.db, url)).transpose()?.flatten();
+        let covers_it = moved.as_ref().is_some_and(|it| it.active)
+            || (is_lost && self.settings.covers(site, url));
+        let moved_to = moved.map(|it| it.to);
         let policy = self.settings.policies.get(site).filter(|it| it.map_len() > 0);
         let Some((policy, target)) = policy.zip(Target::parse(url).ok()) else {
-            return Ok(InMap { covers_it, ..InMap::default() });
+            return Ok(InMap { covers_it, moved_to, ..InMap::default() });
         };
         let is_listed = self.exists("SELECT 1 FROM listings WHERE target = ?", [&page.key])?;
         let hidden_by = match is_listed.then(|| policy.judge(target)) {
             Some(Verdict::Loop(_)) | None => None,
             Some(verdict) => verdict.row().map(ToString::to_string),
         };
-        Ok(InMap { covers_it, hidden_by, leads_to: self.leads_to(page, stored, policy, target)? })
+        Ok(InMap {
+            covers_it,
+            moved_to,
+            hidden_by,
+            leads_to: self.leads_to(page, stored, policy, target)?,
+        })
     }
 
     /// The row that has redirected visitors from a URL, where it ends, and how that answers.

@@ -16,10 +16,10 @@ use crate::monitor::store::activity::{Declared, UrlActivity};
 use crate::monitor::store::batch::clip;
 use crate::monitor::store::database::Json;
 use crate::monitor::store::history::{Entry, Field, History};
+use crate::monitor::store::moves::MAX_TITLE_BYTES;
 
 /// After this long, the loss of a page is taken to be meant.
 const LOST_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-const MAX_TITLE_BYTES: usize = 256;
 
 impl Ingest<'_> {
     /// Notes that a page was sound at some time in this batch. Its later answers are judged by that.
@@ -78,6 +78,10 @@ impl Ingest<'_> {
         )?;
         if before.memory.known_since.is_none() && known_since.is_some() {
             self.note_robots(page)?;
+            self.note_newly_known(page)?;
+        }
+        if declared.is_some() && sound_at == Some(self.now) && !is_lost {
+            self.end_move(&page.key)?;
         }
         self.add_to_history(page, changes(page, activity, before, after.seen.status))
     }

@@ -13,6 +13,7 @@ mod incidents;
 mod judge;
 mod map;
 mod memory;
+mod moves;
 mod pages;
 mod prune;
 mod reach;

@@ -14,6 +14,7 @@ impl Ingest<'_> {
     pub(in crate::monitor::store) fn reconfigure(&mut self, tagger: &Tagger) -> Result<()> {
         self.ending = Ending::Lapsed;
         self.subscribe()?;
+        self.reconfigure_moves()?;
         let has_open_finding = "id IN (SELECT page FROM findings WHERE resolved_at IS NULL)";
         for page in self.pages_where(has_open_finding, [])? {
             let (site, url) = (&page.site, &page.url);

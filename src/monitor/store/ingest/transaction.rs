@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 use crate::engine::finding::{Blame, Finding};
 use crate::engine::markup::robots::Robots;
 use crate::monitor::store::ending::Ending;
+use crate::monitor::store::moves::NewlyKnown;
 use crate::monitor::store::settings::Settings;
 use crate::monitor::store::timestamp::Timestamp;
 
@@ -38,6 +39,7 @@ pub(in crate::monitor::store) struct Ingest<'a> {
     pub(super) newly_gone: HashMap<i64, Ending>,
     /// How many more hreflang links each site may store, once that has been counted.
     pub(super) room_for_alternates: HashMap<String, i64>,
+    pub(in crate::monitor::store) newly_known: NewlyKnown,
     /// The findings of the rules about several URLs, for the log. Each has its page and how often
     /// it was seen.
     pub(in crate::monitor::store) found: Vec<(String, Finding, u64)>,
@@ -90,6 +92,7 @@ impl<'a> Ingest<'a> {
             ending: Ending::Fixed,
             newly_gone: HashMap::new(),
             room_for_alternates: HashMap::new(),
+            newly_known: NewlyKnown::default(),
             found: Vec::new(),
         }
     }

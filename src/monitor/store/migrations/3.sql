@@ -146,3 +146,25 @@ CREATE TABLE row_hits (
     PRIMARY KEY (site, source)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX row_hits_by_age ON row_hits (last_seen);
+
+-- Where pages have gone. A row outlives its page's, so it describes the page too.
+CREATE TABLE moves (
+    key         TEXT PRIMARY KEY,          -- of the old URL
+    site        TEXT NOT NULL,
+    url         TEXT NOT NULL,
+    target      TEXT NOT NULL,
+    target_key  TEXT NOT NULL,
+    why         TEXT NOT NULL,             -- 'identity' or 'content'
+    at          INTEGER NOT NULL,
+    sound_at    INTEGER NOT NULL,          -- when the page was last seen sound at the old URL
+    count       INTEGER NOT NULL DEFAULT 0,
+    is_applied  INTEGER NOT NULL,          -- its site's policy has `learn`, and is no dry run
+    is_ended    INTEGER NOT NULL DEFAULT 0,
+    is_refused  INTEGER NOT NULL DEFAULT 0,
+    title       TEXT,
+    identity    TEXT,
+    fingerprint BLOB
+) STRICT;
+CREATE INDEX moves_by_target ON moves (target_key);
+CREATE INDEX pages_by_age ON pages (known_since) WHERE known_since IS NOT NULL;
+CREATE INDEX lost_pages_by_title ON pages (title) WHERE lost_at IS NOT NULL;

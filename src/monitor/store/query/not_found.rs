@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::filter::Filter;
+use super::moves::Move;
 use super::reader::{Reader, Referrer, Result, count, masked, may_be_low};
 use super::suggest::Suggestions;
 use crate::engine::url::{key, path_of};
@@ -21,8 +22,11 @@ pub(crate) struct NotFound {
     /// Requests by crawler.
     pub(crate) agents: BTreeMap<String, u64>,
     pub(crate) referrers: Vec<Referrer>,
-    /// The known page with the same or a nearly equal slug.
+    /// Where its page has moved, or else the known page with its title or a nearly equal slug.
     pub(crate) suggestion: Option<String>,
+    /// Whether the suggestion is a learned move.
+    #[serde(skip)]
+    pub(crate) is_move: bool,
     pub(crate) site: String,
     /// Whether the counts may be too low, because the list was full.
     pub(crate) at_least: bool,
@@ -78,6 +82,10 @@ impl Reader {
             {
                 return Ok(None);
             }
+            let moved = Move::of(self.connection(), &url)?;
+            if moved.as_ref().is_some_and(|it| it.active) {
+                return Ok(None);
+            }
             total += 1;
             if total <= filter.skip || total - filter.skip > limit {
                 return Ok(None);
@@ -97,7 +105,8 @@ impl Reader {
                 last_seen: row.get(5)?,
                 agents: row.get::<_, Json<_>>(6)?.0,
                 referrers,
-                suggestion: None,
+                is_move: moved.is_some(),
+                suggestion: moved.map(|it| it.to),
                 site,
                 at_least: row.get(9)?,
                 importance: row.get(8)?,
@@ -109,8 +118,15 @@ impl Reader {
             let mut known = self.known_pages()?;
             known.retain(|page| sites.contains(&page.site));
             let known = Suggestions::among(known);
-            for row in &mut rows {
-                let suggestion = known.suggest(&row.site, &row.url, "");
+            let sql = "SELECT coalesce((SELECT title FROM pages WHERE key = ?1), ''),
+                           (SELECT target_key FROM moves WHERE key = ?1 AND is_refused)";
+            let mut remembered = self.connection().prepare_cached(sql)?;
+            for row in rows.iter_mut().filter(|row| !row.is_move) {
+                let (title, refused): (String, Option<String>) =
+                    remembered.query_row([key(&row.url)], |it| it.try_into())?;
+                let suggestion = known.suggest(&row.site, &row.url, &title);
+                let suggestion =
+                    suggestion.filter(|url| refused.as_ref().is_none_or(|it| *it != key(url)));
                 let is_served = |url: &&str| !settings.is_answered(&row.site, url);
                 row.suggestion = suggestion.filter(is_served).map(str::to_owned);
             }

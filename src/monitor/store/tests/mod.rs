@@ -25,6 +25,7 @@ mod floods;
 mod identity;
 mod incidents;
 mod memory;
+mod moves;
 mod reach;
 mod relations;
 mod traffic;
