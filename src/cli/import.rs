@@ -8,7 +8,7 @@ use clap::ValueEnum;
 
 use super::exit::{self, Exit};
 use crate::config::text_file;
-use crate::engine::policy::map::file::foreign::Tool;
+use crate::engine::policy::map::file::foreign::{Tool, own};
 use crate::engine::policy::map::import::{self, Format, Place};
 use crate::engine::policy::values::BaseUrl;
 
@@ -43,6 +43,8 @@ enum Server {
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     let name = args.file.display().to_string();
     let text = text_file::read(&args.file).with_context(|| format!("cannot read {name}"))?;
+    // The rows of `canonry export` come first, as its block does in a file.
+    let (mut rows, rest) = own::split(&text).unwrap_or_else(|| (Vec::new(), text.clone()));
     let format = match args.from.or_else(|| by_name(&args.file)) {
         Some(Server::Htaccess) => {
             Format::Htaccess(Place { folder: args.base.as_deref(), site: args.site.as_ref() })
@@ -55,13 +57,15 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
         Some(Server::RankMath) => Format::Export(Tool::RankMath),
         Some(Server::Yoast) => Format::Export(Tool::Yoast),
         Some(Server::Nginx) => Format::Export(Tool::Nginx),
+        None if rest != text && Tool::of(&rest).is_none() => Format::Htaccess(Place::default()),
         None => Format::Export(Tool::of(&text).with_context(|| {
             let others = "netlify, redirection, rank-math, yoast or nginx";
             format!("cannot tell the format of {name}; add --from htaccess, {others}")
         })?),
     };
-    let (rows, notes) = import::convert(&name, &text, format)
+    let (others, notes) = import::convert(&name, &rest, format)
         .map_err(|cause| anyhow!("cannot import {name}: {cause}"))?;
+    rows.extend(others);
 
     let lines: Vec<_> = text.lines().collect();
     for note in &notes {

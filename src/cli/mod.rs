@@ -7,6 +7,7 @@ mod check;
 mod demo;
 mod exit;
 mod explain;
+mod export;
 mod generate;
 mod import;
 mod init;
@@ -55,6 +56,8 @@ enum Command {
     Explain(explain::Args),
     /// Print a redirect map from .htaccess, _redirects, nginx or a WordPress plugin
     Import(import::Args),
+    /// Print the redirects for Apache, nginx, Netlify, Cloudflare or the Redirection plugin
+    Export(export::Args),
     /// Print the redirect map of a migration, by matching old pages with new ones
     Match(matching::Args),
     /// Print one normalized URL per input line, for deduplicating lists
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(args),
         Command::Import(args) => import::run(args),
         Command::Match(args) => matching::run(args),
+        Command::Export(args) => export::run(args),
         Command::Normalize(args) => normalize::run(args),
         Command::Generate(args) => generate::run(args, Cli::command()),
     })

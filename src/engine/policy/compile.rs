@@ -125,11 +125,15 @@ fn hsts_header(hsts: &HstsTable) -> Option<HeaderValue> {
     format!("max-age={max_age}{subdomains}{preload}").parse().ok()
 }
 
-/// Hashes the settings with FNV-1a, since the standard hasher may differ between builds.
 fn fingerprint(file: &PolicyFile) -> u64 {
     let PolicyFile { site, path, query, html, rule, redirect, .. } = file;
     let parts = (env!("CARGO_PKG_VERSION"), site, path, query, html, rule, redirect.dry_run);
-    format!("{parts:?}").bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+    stable_hash(&format!("{parts:?}"))
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every build.
+pub(super) fn stable_hash(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     })
 }

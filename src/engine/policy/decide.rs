@@ -10,7 +10,7 @@ use super::trace::{Reason, Reasons, Recorder};
 use crate::engine::url::host::{Authority, default_port};
 
 /// Android and Apple ask each host for these files, and follow no redirect.
-const APP_LINKS: [&str; 3] = [
+pub(super) const APP_LINKS: [&str; 3] = [
     "/.well-known/assetlinks.json",
     "/.well-known/apple-app-site-association",
     "/apple-app-site-association",
@@ -287,7 +287,7 @@ impl Policy {
         reasons
     }
 
-    fn status_for(&self, is_navigation: bool) -> StatusCode {
+    pub(super) fn status_for(&self, is_navigation: bool) -> StatusCode {
         match self.0.status {
             status if is_navigation => status,
             StatusCode::FOUND | StatusCode::TEMPORARY_REDIRECT => StatusCode::TEMPORARY_REDIRECT,

@@ -139,8 +139,12 @@ impl NameSet {
 
     /// Each exact name, and for each glob a name that it matches.
     pub(super) fn examples(&self) -> impl Iterator<Item = String> {
-        let globs = self.globs.iter().map(|glob| glob.pattern().replace('*', "id"));
-        self.exact.iter().cloned().chain(globs)
+        self.patterns().map(|name| name.replace('*', "id"))
+    }
+
+    /// Each exact name and each glob, with groups spelled out.
+    pub(super) fn patterns(&self) -> impl Iterator<Item = String> {
+        self.exact.iter().cloned().chain(self.globs.iter().map(Glob::pattern))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

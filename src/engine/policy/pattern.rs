@@ -15,6 +15,12 @@ pub(crate) type Indexes = SmallVec<[usize; 6]>;
 pub(crate) struct PathPattern(String);
 text_value!(PathPattern, "a path in quotes, such as \"/api/**\"");
 
+impl PathPattern {
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl FromStr for PathPattern {
     type Err = String;
 

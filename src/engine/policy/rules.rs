@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::names::{HostSet, Name, NameSet};
-use super::pattern::{Indexes, PatternTree};
+use super::pattern::{Indexes, PathPattern, PatternTree};
 use super::schema::{Dotted, HtmlMode, InjectOn, RuleTable, Scope, Signal, TrailingSlash};
 use super::values::FileName;
 use crate::engine::url::percent::HexCase;
@@ -159,11 +159,42 @@ impl Signals {
     }
 }
 
+/// One `[[rule]]`.
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    pub(super) paths: Vec<PathPattern>,
+    pub(super) params: NameSet,
+    overrides: Overrides,
+}
+
+impl Rule {
+    pub(super) fn scope(&self) -> Option<Scope> {
+        self.overrides.scope
+    }
+
+    /// Whether it spells its URLs in a way of its own.
+    pub(super) fn respells(&self) -> bool {
+        let own = &self.overrides;
+        own.scope == Some(Scope::All)
+            || own.trailing_slash.is_some()
+            || own.merge_slashes.or(own.lowercase).is_some()
+            || own.index_files.is_some()
+            || own.dotted.is_some()
+            || own.remove.is_some()
+    }
+
+    /// A path and a query that it matches.
+    pub(super) fn example(&self) -> (String, Option<String>) {
+        let path = self.paths.first().map_or("/*", PathPattern::as_str);
+        (path.replace("**", "*").replace('*', "qzx"), self.params.examples().next())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Rules {
     defaults: Defaults,
-    /// In order of precedence, each with the parameters it asks for.
-    rules: Vec<(NameSet, Overrides)>,
+    /// In order of precedence.
+    rules: Vec<Rule>,
     by_path: PatternTree,
     any_path: Vec<usize>,
     /// The parameters that any rule asks for.
@@ -181,7 +212,8 @@ impl Rules {
             tables.clone().flat_map(|table| table.params.iter().cloned()).collect();
         let (mut rules, mut by_path, mut any_path) = (Vec::new(), PatternTree::new(), Vec::new());
         for (index, table) in tables.enumerate() {
-            rules.push((NameSet::any_case(&table.params), Overrides::new(table)));
+            let (paths, params) = (table.paths.clone(), NameSet::any_case(&table.params));
+            rules.push(Rule { paths, params, overrides: Overrides::new(table) });
             table.paths.iter().for_each(|pattern| by_path.insert(pattern, index));
             any_path.extend(table.paths.is_empty().then_some(index));
         }
@@ -195,15 +227,11 @@ impl Rules {
 
     /// A parameter for each rule that asks for one, and then spells URLs in its own way.
     pub(super) fn respelling_params(&self) -> impl Iterator<Item = String> {
-        let respells = |it: &Overrides| {
-            it.scope == Some(Scope::All)
-                || it.trailing_slash.is_some()
-                || it.merge_slashes.or(it.lowercase).is_some()
-                || it.index_files.is_some()
-                || it.dotted.is_some()
-                || it.remove.is_some()
-        };
-        self.rules.iter().filter(move |it| respells(&it.1)).filter_map(|it| it.0.examples().next())
+        self.rules.iter().filter(|it| it.respells()).filter_map(|it| it.params.examples().next())
+    }
+
+    pub(super) fn list(&self) -> &[Rule] {
+        &self.rules
     }
 
     /// `path` has been through the RFC steps.
@@ -214,7 +242,7 @@ impl Rules {
             matched.extend_from_slice(&self.any_path);
         }
         matched.retain(|&mut index| {
-            let (params, _) = &self.rules[index];
+            let params = &self.rules[index].params;
             params.is_empty() || names().any(|name| params.contains(&name))
         });
         matched.sort_unstable();
@@ -223,14 +251,14 @@ impl Rules {
 
     /// The rule that says what is redirected, if any does.
     pub(super) fn scope_rule(&self, matched: &Matches) -> Option<usize> {
-        matched.iter().copied().find(|&index| self.rules[index].1.scope.is_some())
+        matched.iter().copied().find(|&index| self.rules[index].scope().is_some())
     }
 
     pub(super) fn settings(&self, matched: &Matches) -> Settings<'_> {
         let mut settings = self.defaults.settings();
         // Last to first, so that the first rule wins.
-        for (_, overrides) in matched.iter().rev().filter_map(|&index| self.rules.get(index)) {
-            overrides.apply(&mut settings);
+        for rule in matched.iter().rev().filter_map(|&index| self.rules.get(index)) {
+            rule.overrides.apply(&mut settings);
         }
         settings
     }

@@ -15,7 +15,7 @@ mod whole;
 
 pub(crate) use key::{key, key_of, location_key, path_of};
 pub(crate) use split::Split;
-pub(crate) use text::{address_of, is_web_url, split_fragment, split_origin};
+pub(crate) use text::{address_of, is_web_url, split_fragment, split_origin, with_query};
 pub use whole::{UrlError, normalize};
 pub(crate) use whole::{parse, rewrite};
 #[cfg(feature = "cli")]

@@ -21,3 +21,14 @@ pub(crate) fn is_web_url(text: &str) -> bool {
     let is_web = |scheme: &str| ["http", "https"].iter().any(|it| scheme.eq_ignore_ascii_case(it));
     text.split_once("://").is_some_and(|(scheme, _)| is_web(scheme))
 }
+
+/// Adds parameters after a URL's own.
+pub(crate) fn with_query(url: &str, query: &str) -> String {
+    let (address, fragment) = split_fragment(url);
+    let mark = match address.contains('?') {
+        _ if query.is_empty() => "",
+        true => "&",
+        false => "?",
+    };
+    [address, mark, query, fragment].concat()
+}

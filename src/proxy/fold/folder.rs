@@ -10,7 +10,7 @@ use super::memo::Memo;
 use super::missing::Absence;
 use super::visitor::Visitor;
 use crate::engine::policy::{Target, is_tracker, with_fragment};
-use crate::engine::url::{query, split_fragment};
+use crate::engine::url::{query, split_fragment, with_query};
 use crate::proxy::forward::Forward;
 
 pub(super) struct Folder {
@@ -56,7 +56,7 @@ impl Folder {
         let (base, sent) = query::split(location);
         let (mut trackers, rest): (Vec<_>, Vec<_>) = query::pieces(sent.unwrap_or_default())
             .partition(|piece| is_tracker(&query::name(piece)));
-        let url = with_parameters(base, &rest);
+        let url = with_query(base, &rest.join("&"));
         may_ask(policy, &url)?;
         // A home page may send a visitor with a language cookie elsewhere than the lookup, which
         // has none.
@@ -72,7 +72,7 @@ impl Folder {
         let known = query::split(&end.url).1.unwrap_or_default();
         trackers
             .retain(|piece| query::pieces(known).all(|it| query::name(it) != query::name(piece)));
-        let url = with_parameters(&end.url, &trackers);
+        let url = with_query(&end.url, &trackers.join("&"));
         let url = Target::parse(&url).ok().and_then(|it| policy.leads_to(it)).unwrap_or(url);
         // As in a browser, the last fragment on the way wins.
         let fragment = if end.fragment.is_empty() { own_fragment } else { &end.fragment };
@@ -84,12 +84,5 @@ impl Folder {
                 false => self.cache_control.clone(),
             },
         }))
-    }
-}
-
-fn with_parameters(url: &str, pieces: &[&str]) -> String {
-    match pieces {
-        [] => url.to_owned(),
-        _ => [url, if url.contains('?') { "&" } else { "?" }, &pieces.join("&")].concat(),
     }
 }

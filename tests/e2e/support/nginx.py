@@ -12,8 +12,8 @@ BROKEN_PAGE = b"""<!doctype html><html><head><title>Broken</title><img src="/pix
 <meta name="description" content="Stranded"></head><body><p>Text.</body></html>"""
 
 
-def nginx(home: Path, port: int, server: str) -> Process:
-    """One nginx process with `server` as the body of its server block."""
+def nginx(home: Path, port: int, server: str, http: str = "") -> Process:
+    """One nginx process with `server` as the body of its server block, and `http` before it."""
     temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (home / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid nginx.pid;
@@ -21,6 +21,7 @@ def nginx(home: Path, port: int, server: str) -> Process:
         http {{
             access_log off; default_type text/html;
             {" ".join(f"{kind}_temp_path temp;" for kind in temporary)}
+            {http}
             server {{ listen {LOOPBACK}:{port}; {server} }}
         }}""")
     process = Process(["nginx", "-e", "stderr", "-p", home, "-c", "nginx.conf"], home)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::StatusCode;
 
-use super::fill::FIRST_GROUP;
+use super::fill::marked_group;
 use super::options::RowOptions;
 use super::row::{MapRow, names_in};
 use super::table::{Kind, RowRef, RowView};
@@ -94,12 +94,12 @@ impl Policy {
 
 /// A stored target, with `${1}`, `{name}` or `*` in place of each group's character.
 fn written_target(row: RowView<'_>) -> String {
-    let spell = |letter: char| match (u32::from(letter).checked_sub(FIRST_GROUP), row.traits.kind) {
+    let spell = |letter: char| match (marked_group(letter), row.traits.kind) {
         (None, Kind::Regex) if letter == '$' => "$$".to_owned(),
         (None, _) => letter.to_string(),
         (Some(group), Kind::Regex) => format!("${{{group}}}"),
         (Some(group), Kind::Template) => {
-            names_in(row.path).nth(group as usize - 1).unwrap_or("*").to_owned()
+            names_in(row.path).nth(group - 1).unwrap_or("*").to_owned()
         }
         (Some(_), _) => "*".to_owned(),
     };

@@ -7,7 +7,17 @@ use crate::engine::url::percent::{self, HexCase};
 use crate::engine::url::{address_of, path, query};
 
 /// In a stored target, this character plus `n` stands for group `n`.
-pub(super) const FIRST_GROUP: u32 = 0xE000;
+const FIRST_GROUP: u32 = 0xE000;
+
+/// The character that stands for a group in a stored target.
+pub(super) fn group_mark(group: usize) -> char {
+    char::from_u32(FIRST_GROUP + group as u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
+/// The group that a character of a stored target stands for, if any.
+pub(super) fn marked_group(letter: char) -> Option<usize> {
+    u32::from(letter).checked_sub(FIRST_GROUP).map(|it| it as usize)
+}
 
 /// Replaces each group in a row's target with its text from `subject`, a readable path and perhaps
 /// its query. The text is escaped for the part where it lands. Returns `None` if it would form `..`
@@ -23,9 +33,9 @@ pub(super) fn fill(
     while let Some(at) = rest.bytes().position(|byte| !byte.is_ascii()) {
         out.push_str(&rest[..at]);
         let mut letters = rest[at..].chars();
-        let number = u32::from(letters.next()?).checked_sub(FIRST_GROUP)?;
+        let number = marked_group(letters.next()?)?;
         rest = letters.as_str();
-        match group(number as usize) {
+        match group(number) {
             Some(Range { start, end }) => {
                 let border = path_end.max(start).min(end);
                 push_from_path(&mut out, subject.get(start..border)?);

@@ -10,6 +10,8 @@ mod build;
 mod captures;
 mod cells;
 mod check;
+#[cfg(feature = "cli")]
+pub(crate) mod export;
 #[cfg(any(feature = "cli", fuzzing))]
 pub(crate) mod file;
 mod fill;

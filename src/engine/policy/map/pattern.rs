@@ -21,7 +21,7 @@ pub(super) struct Pattern {
     pub(super) is_bounded: bool,
     /// What every match contains, for the index.
     pub(super) required: Vec<AnyOf>,
-    text: String,
+    pub(super) text: String,
     /// The same pattern with its case respected, compiled when two rows first compete.
     in_case: OnceLock<Option<Regex>>,
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use http::StatusCode;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::fill::FIRST_GROUP;
+use super::fill::group_mark;
 use super::options::{Case, QueryMode, RowOptions, When};
 use super::pattern::Pattern;
 use super::spelling;
@@ -320,9 +320,7 @@ impl<'a> Source<'a> {
 
     /// Replaces each placeholder in a target with the character that stands for its group.
     fn mark_groups(&self, to: &str) -> Result<String, Fault> {
-        let mark = |group: usize| {
-            char::from_u32(FIRST_GROUP + group as u32).into_iter().collect::<String>()
-        };
+        let mark = |group: usize| group_mark(group).to_string();
         let unknown = |name: &str| {
             error(format!("`from` captures no {name}"), "use only what `from` captures")
         };

@@ -3,10 +3,12 @@
 //! For any URL, the rows answer as the tool would, or leave it to the origin with a note. `detect`
 //! tells which tool wrote a file, and `table` finds the columns of those that write CSV. One file
 //! for each tool turns its entries into rules, `regex` translates their patterns, and `rules`
-//! writes rows under which the same rule wins.
+//! writes rows under which the same rule wins. `own` reads back what `canonry export` has written.
 
 mod detect;
 mod nginx;
+#[cfg(feature = "cli")]
+pub(crate) mod own;
 mod rank_math;
 mod redirection;
 mod regex;
@@ -15,6 +17,7 @@ mod table;
 mod yoast;
 
 pub(crate) use detect::Tool;
+pub(crate) use redirection::TOKENS;
 pub(crate) use regex::slash_before_capture;
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ pub(super) const LAYOUT: Layout<8> = Layout {
 };
 
 /// What the plugin fills in when it redirects.
-const TOKENS: &str = "[lower] [upper] [dashes] [underscores] [md5] [userid] [userlogin] \
+pub(crate) const TOKENS: &str = "[lower] [upper] [dashes] [underscores] [md5] [userid] [userlogin] \
     [unixtime] %userid% %userlogin% %userurl%";
 
 pub(super) fn is_json(text: &str) -> bool {

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::condition::{Fact, Test};
 use super::expression::{Expression, LastCondition};
-use super::target::{self, Piece, Target};
+use super::target::{Piece, Target};
 use crate::engine::policy::map::import::pattern::Pattern;
 use crate::engine::policy::map::import::rule::{Outcome, PathTest, Query, Rule, Source};
+use crate::engine::url::with_query;
 
 /// The requests that a directive matches in one case.
 pub(super) struct Case {
@@ -187,7 +188,7 @@ impl Case {
                 if let (Source::Page { to, .. }, Query::Exactly(named)) = (&mut rule.source, query)
                     && target.keeps_query
                 {
-                    *to = target::with_query(to, named);
+                    *to = with_query(to, named);
                 }
                 rules.push(rule);
             }

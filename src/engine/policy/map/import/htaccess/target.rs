@@ -2,7 +2,7 @@
 
 use super::flags::Flags;
 use crate::engine::policy::map::file::slash_before_capture;
-use crate::engine::url::{address_of, split_fragment};
+use crate::engine::url::{address_of, with_query};
 
 /// In a target, these stand for the site itself.
 const OWN_HOSTS: [&str; 2] = ["://%{HTTP_HOST}", "://%{SERVER_NAME}"];
@@ -109,17 +109,6 @@ impl Target {
             None => to,
         })
     }
-}
-
-/// Adds parameters after a URL's own.
-pub(super) fn with_query(url: &str, query: &str) -> String {
-    let (address, fragment) = split_fragment(url);
-    let mark = match address.contains('?') {
-        _ if query.is_empty() => "",
-        true => "&",
-        false => "?",
-    };
-    [address, mark, query, fragment].concat()
 }
 
 /// What follows the host in a target such as `https://%{HTTP_HOST}/a`.
