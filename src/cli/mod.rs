@@ -19,6 +19,7 @@ mod recheck;
 mod report;
 mod request;
 mod serve;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// Run the proxy
     Serve(serve::Args),
+    /// Check sites from outside in rounds, with alerts and the dashboard, and proxy nothing
+    Watch(watch::Args),
     /// Run the proxy before a small built-in site with planted faults
     Demo(demo::Args),
     /// Write a commented policy file, from flags or from asking the origin
@@ -72,6 +75,7 @@ enum Command {
 pub fn main() -> ExitCode {
     exit::code(match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Init(args) => init::run(args),

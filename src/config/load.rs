@@ -18,6 +18,7 @@ use super::secret;
 use super::site::SiteReader;
 use super::text_file;
 use super::validate::{self, Claims};
+use super::watch::{self, Watch, WatchTable};
 use crate::engine::policy::Policy;
 use crate::engine::policy::document::Document;
 use crate::engine::policy::schema::PolicyFile;
@@ -37,7 +38,7 @@ pub(crate) fn load(path: &Path, purpose: Purpose) -> Result<Config, ConfigError>
 /// Loads the file for a proxy that is `running`. A site whose map is faulty stays as it runs, and the
 /// other sites take their changes.
 pub(crate) fn reload(path: &Path, running: &Config) -> Result<Config, ConfigError> {
-    from_file(path, Purpose::Serve, Some(running))
+    from_file(path, if running.is_proxy { Purpose::Serve } else { Purpose::Watch }, Some(running))
 }
 
 fn from_file(
@@ -68,19 +69,21 @@ fn build(
 ) -> Result<Config, ConfigError> {
     let mut document = Document::parse(text);
     let (policy, process): (PolicyFile, ProcessFile) = (document.read(), document.read());
-    let serving = purpose == Purpose::Serve;
-    let admin = process.admin.as_ref().filter(|_| serving);
-    let blame = Some(&process.blame).filter(|_| serving || purpose == Purpose::Plugin);
+    let (runs, is_proxy) = (purpose.runs(), purpose != Purpose::Watch);
+    let admin = process.admin.as_ref().filter(|_| runs);
+    let blame = Some(&process.blame).filter(|_| runs || purpose == Purpose::Plugin);
     let mut loader = Loader {
         purpose,
         running,
         deadline: Instant::now() + WAIT_FOR_WRITERS,
         sound_sites: 0,
+        watch: process.watch.clone().or_else(|| (!is_proxy).then(WatchTable::default)),
         claims: Claims::default(),
         errors: Vec::new(),
         config: Config {
             sites: Vec::new(),
             hosts: Default::default(),
+            is_proxy,
             server: Server::new(&process.server),
             limits: Limits::new(&process.limits),
             access_log: LogTarget::new(&process.log, folder),
@@ -101,10 +104,16 @@ fn build(
             refused_sites: Vec::new(),
         },
     };
-    validate::server(&loader.config.server, loader.config.admin.as_ref(), &mut document);
+    if is_proxy {
+        validate::server(&loader.config.server, loader.config.admin.as_ref(), &mut document);
+    } else {
+        let Config { server, access_log, .. } = &mut loader.config;
+        (server.listen, server.listen_tls, server.workers) = Default::default();
+        *access_log = LogTarget::Off;
+    }
     validate::limits(&loader.config.limits, &mut document);
     loader.config.ignores.add(&process.ignore, None, &mut document);
-    if serving {
+    if runs {
         validate::access_log(&loader.config.access_log, &mut document);
     }
 
@@ -116,7 +125,7 @@ fn build(
     if !has_site {
         shared_tls = reader.tls(&process.tls);
     } else if let Some(site) = reader.site(policy, &process.tls) {
-        loader.add(site, name, &mut document);
+        loader.add(site, None, name, &mut document);
     }
     for path in included_files(&process.include, folder, Path::new(name), &mut document) {
         loader.include(&path, &shared_tls);
@@ -132,6 +141,7 @@ fn build(
     let policies = Vec::from_iter(loader.config.sites.iter().map(|site| &site.policy));
     loader.config.hosts = Policy::index(&policies);
     ignore::check_sites(&process.ignore, &policies, &mut document);
+    watch::check(process.watch.as_ref(), &policies, &mut document);
     let from_included = std::mem::take(&mut loader.config.alerts);
     let file = AlertFile { folder, included: None, sites: &policies };
     file.add(&process.alert, &mut loader.config.alerts, &mut document);
@@ -151,6 +161,8 @@ struct Loader<'r> {
     /// When to stop waiting for maps that are being written.
     deadline: Instant,
     sound_sites: usize,
+    /// The main file's `[watch]`, which applies to every site.
+    watch: Option<WatchTable>,
     config: Config,
     claims: Claims,
     errors: Vec<Diagnostic>,
@@ -182,12 +194,20 @@ impl Loader<'_> {
             let (included, sites) = (Some((&*name, &site.policy)), &[&site.policy]);
             let file = AlertFile { folder: folder_of(path), included, sites };
             file.add(&process.alert, &mut self.config.alerts, &mut document);
-            self.add(site, &name, &mut document);
+            watch::check(process.watch.as_ref(), &[&site.policy], &mut document);
+            self.add(site, process.watch.as_ref(), &name, &mut document);
         }
         self.collect(document, &name, &text);
     }
 
-    fn add(&mut self, mut site: SiteConfig, name: &str, document: &mut Document<'_>) {
+    fn add(
+        &mut self,
+        mut site: SiteConfig,
+        own_watch: Option<&WatchTable>,
+        name: &str,
+        document: &mut Document<'_>,
+    ) {
+        site.watch = Watch::new([own_watch, self.watch.as_ref()], &site.policy);
         let running = self.running.map(|config| config.site_for(site.policy.authority()));
         let running = running.filter(|running| running.policy.origin() == site.policy.origin());
         match self.load_maps(&mut site, running) {
@@ -226,7 +246,7 @@ impl Loader<'_> {
         if site.maps.is_empty() && edited.is_none_or(|(_, text)| text.is_empty()) {
             return Ok(());
         }
-        if self.purpose == Purpose::Serve {
+        if self.purpose.runs() {
             site.map_versions = self.map_versions(&site.maps, running)?;
         }
         let (policy, warnings, errors) = map::load(&site.maps, edited, &site.policy);

@@ -14,6 +14,7 @@ mod secret;
 mod site;
 pub(crate) mod text_file;
 mod validate;
+mod watch;
 
 pub(crate) use alert::{Addresses, Destination, Format, Receiver};
 pub(crate) use diagnostic::ConfigError;
@@ -24,3 +25,4 @@ pub(crate) use model::Purpose;
 pub(crate) use model::{Acme, Config, Limits, LogTarget, Origin, PemFiles, Server, SiteConfig};
 pub(crate) use schema::{Listen, LogFormat, json_schema};
 pub(crate) use secret::{digest, random_token, save_token};
+pub(crate) use watch::Watch;

@@ -15,6 +15,7 @@ use super::edits::SiteEdits;
 use super::ignore::Ignores;
 use super::map_version::MapVersion;
 use super::schema::{FindingsTable, LimitsTable, Listen, LogFormat, LogTable, ServerTable};
+use super::watch::Watch;
 use crate::engine::policy::values::{Address, Wait};
 use crate::engine::policy::{HostIndex, Policy};
 
@@ -22,6 +23,8 @@ use crate::engine::policy::{HostIndex, Policy};
 pub(crate) enum Purpose {
     /// Everything must be in place, keys and tokens included.
     Serve,
+    /// Like `Serve`, but nothing is proxied: a site needs no origin, and stays in a dry run.
+    Watch,
     /// Only the policy matters, and the user may not be allowed to read secrets.
     Inspect,
     /// Like `Inspect`, and every site is taken to be past its dry run.
@@ -30,11 +33,20 @@ pub(crate) enum Purpose {
     Plugin,
 }
 
+impl Purpose {
+    /// Whether the configuration is to run, so that its secrets and its origin's files are needed.
+    pub(super) fn runs(self) -> bool {
+        matches!(self, Self::Serve | Self::Watch)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     /// Never empty. The main file's site, if it has one, is first.
     pub(crate) sites: Vec<SiteConfig>,
     pub(crate) hosts: Arc<HostIndex>,
+    /// False under `canonry watch`, where no visitor passes through canonry.
+    pub(crate) is_proxy: bool,
     pub(crate) server: Server,
     pub(crate) limits: Limits,
     pub(crate) access_log: LogTarget,
@@ -116,6 +128,8 @@ pub(crate) struct SiteConfig {
     pub(crate) edits: Option<SiteEdits>,
     /// It is always present when the configuration was loaded for serving.
     pub(crate) origin: Option<Origin>,
+    /// `None` unless the site has rounds.
+    pub(crate) watch: Option<Watch>,
     pub(crate) certificates: Vec<PemFiles>,
     pub(crate) acme: Option<Acme>,
 }
@@ -143,6 +157,8 @@ pub(crate) struct Origin {
     pub(crate) ca_file: Option<PathBuf>,
     pub(crate) server_name: Option<String>,
     pub(crate) via: bool,
+    /// Whether it is a watched site's public address, and not a server in `[origin]`.
+    pub(crate) is_public: bool,
 }
 
 impl Origin {
@@ -164,6 +180,7 @@ impl Origin {
             ca_file: None,
             server_name: None,
             via: true,
+            is_public: false,
         }
     }
 }

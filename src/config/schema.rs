@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::alert::AlertTable;
 use super::ignore::IgnoreTable;
+use super::watch::WatchTable;
 use crate::engine::policy::schema::{PolicyFile, choices, tables};
 use crate::engine::policy::values::{Size, Wait, text_value};
 
@@ -28,6 +29,7 @@ pub(super) struct ProcessFile {
     pub(super) admin: Option<AdminTable>,
     pub(super) alert: Vec<AlertTable>,
     pub(super) blame: BlameTable,
+    pub(super) watch: Option<WatchTable>,
     pub(super) ignore: Vec<IgnoreTable>,
 }
 

@@ -19,15 +19,28 @@ pub(super) struct SiteReader<'r, 'a> {
 impl SiteReader<'_, '_> {
     pub(super) fn site(&mut self, mut file: PolicyFile, tls: &TlsTable) -> Option<SiteConfig> {
         file.redirect.dry_run &= self.purpose != Purpose::Audit;
+        file.redirect.dry_run |= self.purpose == Purpose::Watch;
         let policy = Policy::compile(&file, self.document);
         let origin = self.origin(&file.origin);
         let (certificates, acme) = self.tls(tls);
         let maps = file.redirect.maps.iter().map(|path| self.folder.join(path)).collect();
-        let (map_versions, edits) = Default::default();
-        Some(SiteConfig { policy: policy?, maps, map_versions, edits, origin, certificates, acme })
+        let (map_versions, edits, watch) = Default::default();
+        Some(SiteConfig {
+            policy: policy?,
+            maps,
+            map_versions,
+            edits,
+            origin,
+            watch,
+            certificates,
+            acme,
+        })
     }
 
     pub(super) fn tls(&mut self, table: &TlsTable) -> (Vec<PemFiles>, Option<Acme>) {
+        if self.purpose == Purpose::Watch {
+            return (Vec::new(), None);
+        }
         let mut files = Vec::new();
         if table.cert.is_some() || table.key.is_some() {
             files.extend(self.pem_files("tls", [&table.cert, &table.key]));
@@ -68,6 +81,7 @@ impl SiteReader<'_, '_> {
             ca_file: self.ca_file("origin.ca_file", table.ca_file.as_ref()),
             server_name: table.server_name.as_ref().map(|host| host.name.clone()),
             via: table.via.unwrap_or(defaults.via),
+            is_public: false,
             address: defaults.address,
         })
     }
@@ -124,7 +138,7 @@ impl SiteReader<'_, '_> {
 
     fn ca_file(&mut self, key: &str, written: Option<&PathBuf>) -> Option<PathBuf> {
         let path = self.folder.join(written?);
-        if self.purpose == Purpose::Serve
+        if self.purpose.runs()
             && let Err(error) = pem::roots(&path)
         {
             self.document.error(key, error.to_string(), "name a readable PEM file of certificates");

@@ -119,6 +119,11 @@ pub(super) fn incidents(config: &Config, document: &mut Document<'_>) {
             "is off, so no incident is alerted or traced",
             "name a file",
         );
+    } else if config.findings.database.is_none()
+        && config.is_proxy
+        && config.sites.iter().any(|site| site.watch.is_some())
+    {
+        document.warn("findings.database", "is off, so no round is run", "name a file");
     }
     if config.findings.database.is_none() && config.sites.iter().any(|it| it.policy.learns()) {
         document.warn("findings.database", "is off, so no move is learned", "name a file");

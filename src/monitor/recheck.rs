@@ -116,7 +116,9 @@ pub(super) async fn ask(
         }
     };
     let answer = timeout(TIME_LIMIT, exchange).await.unwrap_or_else(|_| {
-        recorder.no_answer(policy, url, StatusCode::GATEWAY_TIMEOUT.as_u16());
+        if !site.is_remote() {
+            recorder.no_answer(policy, url, StatusCode::GATEWAY_TIMEOUT.as_u16());
+        }
         Err("it took over 30 s".to_owned())
     });
     answer.map_err(|cause| (url.to_owned(), cause))

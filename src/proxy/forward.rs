@@ -11,6 +11,7 @@ use http::{HeaderValue, Request, Response, StatusCode, Version};
 use http_body::Body;
 use http_body_util::BodyExt;
 
+use super::remote::Remote;
 use super::{buffer, headers};
 use crate::config::Limits;
 use crate::engine::budget::Budget;
@@ -30,6 +31,8 @@ pub(crate) struct Forward(Arc<Upstream>);
 pub(super) struct Quotas {
     pub(super) queue: Arc<Queue>,
     pub(super) memory: Arc<Budget>,
+    /// Set if the site is watched and not proxied. Its rate then takes the place of the queue.
+    pub(super) remote: Option<Remote>,
 }
 
 /// Identifies the client's connection on a request that logs in by NTLM or Negotiate.
@@ -66,6 +69,7 @@ struct Upstream {
     limits: Limits,
     queue: Arc<Queue>,
     upload_memory: Arc<Budget>,
+    remote: Option<Remote>,
     /// The canonical `Host`.
     host: HeaderValue,
     moves: OnceLock<Arc<dyn Moves>>,
@@ -76,8 +80,17 @@ impl Forward {
         let host =
             HeaderValue::from_str(policy.authority()).unwrap_or(HeaderValue::from_static(""));
         let (queue, upload_memory) = (quotas.queue, quotas.memory.share(UPLOADS_PERCENT));
-        let moves = OnceLock::new();
-        Self(Arc::new(Upstream { policy, client, limits, queue, upload_memory, host, moves }))
+        let (moves, remote) = (OnceLock::new(), quotas.remote);
+        Self(Arc::new(Upstream {
+            policy,
+            client,
+            limits,
+            queue,
+            upload_memory,
+            remote,
+            host,
+            moves,
+        }))
     }
 
     /// Who knows where this origin's pages have gone, if anyone does.
@@ -91,6 +104,14 @@ impl Forward {
 
     pub(crate) fn policy(&self) -> &Policy {
         &self.0.policy
+    }
+
+    pub(super) fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.0.remote.is_some()
     }
 
     /// Whether the origin must see the request, and the visitor its answer, as if canonry were absent.
@@ -140,7 +161,7 @@ impl Forward {
         head: &Parts,
         mut body: Option<BoxBody>,
     ) -> Result<Response<OriginBody>, ClientError> {
-        let Upstream { policy, client, limits, queue, upload_memory, .. } = &*self.0;
+        let Upstream { policy, client, limits, queue, upload_memory, remote, .. } = &*self.0;
         if let Some(unread) = body.take_if(|body| self.is_read_first(body)) {
             body = Some(Box::pin(buffer::read_ahead(unread, upload_memory, limits)).await?);
         }
@@ -156,8 +177,12 @@ impl Forward {
             }
             false => Affinity::Shared,
         };
-        let place = queue.enter(client.origin().queue_timeout).await?;
-        let mut response = client.send_with(head, body, timeouts, Some(place), affinity).await?;
+        let mut response = if let Some(remote) = remote {
+            Box::pin(remote.send(policy, client, head, timeouts)).await?
+        } else {
+            let place = queue.enter(client.origin().queue_timeout).await?;
+            client.send_with(head, body, timeouts, Some(place), affinity).await?
+        };
         let switches = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         if switches && !head.headers.contains_key(UPGRADE) {
             return Err(ClientError::Unusable("it switches protocols unasked"));

@@ -8,7 +8,10 @@ mod fold;
 mod forward;
 mod guard;
 pub(crate) mod headers;
+pub(crate) mod manners;
+pub(crate) mod pace;
 mod range;
+mod remote;
 mod service;
 mod sites;
 #[cfg(test)]
@@ -18,6 +21,7 @@ mod tunnel;
 pub(crate) use fold::{GiveUp, Missed};
 pub(crate) use forward::{ClientConnection, Forward, Moved, Moves};
 pub(crate) use guard::LoopSeen;
+pub(crate) use remote::is_public_url;
 pub(crate) use service::{SiteBody, SiteService};
 pub(crate) use sites::Sites;
 pub(crate) use tunnel::tunnel;

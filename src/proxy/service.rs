@@ -15,7 +15,7 @@ use crate::config::Limits;
 use crate::engine::budget::Budget;
 use crate::engine::policy::{Policy, Verdict};
 use crate::layer::{HtmlBody, HtmlLayer, HtmlService, RedirectBody, RedirectLayer, SchemeSource};
-use crate::proxy::client::{BoxError, Client, ClientError, OriginBody, Queue};
+use crate::proxy::client::{BoxError, Client, ClientError, OriginBody, Queue, Validity};
 
 pub(crate) type SiteBody = RedirectBody<HtmlBody<OriginBody>>;
 
@@ -35,7 +35,7 @@ impl SiteService {
             client,
             limits,
             pages,
-            Quotas { queue, memory: Budget::new(limits.memory) },
+            Quotas { queue, memory: Budget::new(limits.memory), remote: None },
         )
     }
 
@@ -64,6 +64,17 @@ impl SiteService {
 
     pub(crate) fn policy(&self) -> &Policy {
         self.forward.policy()
+    }
+
+    /// Whether the site is only watched. A missing answer may then be the fault of canonry's own
+    /// network.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.forward.is_remote()
+    }
+
+    /// The dates of the certificate that a watched site last showed.
+    pub(crate) fn certificate(&self) -> Option<Validity> {
+        self.forward.client().certificate().filter(|_| self.is_remote())
     }
 
     /// What [`call`](Self::call) would do. The origin is asked only for a fold.

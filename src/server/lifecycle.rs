@@ -19,6 +19,7 @@ use super::listen::{self, Acceptor};
 use super::memory;
 use super::notifier::Notifier;
 use super::outputs::Outputs;
+use super::rounds;
 use super::signals::{Command, Commands, Signals};
 use super::state::Shared;
 use super::status::Status;
@@ -133,6 +134,7 @@ impl Server {
         let (shared, is_primary) = (Arc::clone(&this.shared), this.is_primary.subscribe());
         let sending = Arc::clone(&this.sending_alerts);
         Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start()?;
+        rounds::start(&this.shared, this.is_primary.subscribe())?;
         let bound = this.accept(config, resolver)?;
         tokio::spawn(edits::follow(Arc::clone(&this.shared)));
         // Nothing can fail from here on. `relieve` blocks this thread, so the accepting tasks start
@@ -311,7 +313,9 @@ impl Server {
             tracing::warn!("{}", warning.brief);
         }
         edits::save_new_token(config);
-        self.shared.descriptors.log_shortfall(&config.limits);
+        if config.is_proxy {
+            self.shared.descriptors.log_shortfall(&config.limits);
+        }
         self.certificates.configure(&config.sites).await;
     }
 

@@ -22,6 +22,7 @@ mod page_copy;
 mod protocol;
 mod request_body;
 mod request_info;
+mod rounds;
 mod signals;
 mod stack;
 mod state;

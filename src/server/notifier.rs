@@ -122,7 +122,8 @@ impl Surroundings for Notifier {
             );
             (Subject::Config { site }, problem)
         });
-        problems.chain(refusals).collect()
+        let rounds = self.shared.outputs.journal.iter().flat_map(|it| it.conditions(&live.config));
+        problems.chain(refusals).chain(rounds).collect()
     }
 
     fn count_alert(&self, is_sent: bool) {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use super::page_copy::Copier;
 use crate::config::Config;
+use crate::crawl::watch::Journal;
 use crate::engine::finding::{Finding, PageReport};
 use crate::engine::policy::Policy;
 use crate::engine::privacy::mask;
@@ -23,6 +24,8 @@ pub(super) struct Outputs {
     pub(super) access: LogWriter,
     pub(super) recorder: Option<Recorder>,
     pub(super) copier: Option<Copier>,
+    /// How the rounds stand. Like the recorder, it needs a database.
+    pub(super) journal: Option<Arc<Journal>>,
     diagnostics: LogWriter,
     findings: Arc<FindingLog>,
     named_peers: Mutex<HashSet<IpAddr>>,
@@ -37,14 +40,16 @@ impl Outputs {
         let (findings, writers_log) = (&config.findings, Arc::clone(&log));
         let announce = Box::new(move |page: &str, it: &_, times| writers_log.log(page, it, times));
         let diagnostics = start_diagnostics(config.log_format, metrics.log_lines_dropped.clone())?;
-        let start =
-            |path: &_| Recorder::start(path, findings.max_pages, settings(config), announce);
+        let start = |path: &_| {
+            Recorder::start(path, findings.max_pages, Settings::with_alerts(config), announce)
+        };
         let recorder = findings.database.as_deref().map(start);
         Ok(Self {
             diagnostics,
             access: LogWriter::start(config.access_log.clone(), metrics.log_lines_dropped.clone())?,
             copier: recorder.clone().map(Copier::start).transpose()?,
             recorder,
+            journal: findings.database.as_deref().map(|path| Arc::new(Journal::open(path))),
             findings: log,
             named_peers: Mutex::default(),
             scheme_warning: Once::new(),
@@ -57,7 +62,7 @@ impl Outputs {
     pub(super) fn configure(&self, config: &Config) {
         self.findings.set_ignores(config.ignores.clone());
         if let Some(recorder) = &self.recorder {
-            recorder.configure(settings(config));
+            recorder.configure(Settings::with_alerts(config));
         }
     }
 
@@ -122,11 +127,4 @@ impl Outputs {
         self.access.flush();
         self.diagnostics.flush();
     }
-}
-
-/// The store's settings, with the receivers of alerts. Only the proxy sets those, because a command
-/// may be run with another policy file.
-fn settings(config: &Config) -> Settings {
-    let receivers = config.alerts.iter().map(|it| (it.id.clone(), it.severity));
-    Settings { receivers: Some(receivers.collect()), ..Settings::of(config) }
 }

@@ -38,6 +38,7 @@ const ORDER: &[&str] = &[
     "crawl::fetch",
     "crawl::audit",
     "crawl::probe",
+    "crawl::watch",
     "server",
     "cli",
     "fuzzing",

@@ -138,7 +138,7 @@ fn visit(
     let outcome = block_on(audit(site, seeds, options, &mut collector));
     collector.bar.finish_and_clear();
     outcome?
-        .and_then(|()| collector.refusal.take().map_or(Ok(()), Err))
+        .and_then(|_| collector.refusal.take().map_or(Ok(()), Err))
         .context("the crawl was stopped")?;
     if let (0, Some((_, cause))) = (collector.pages, collector.failures.first()) {
         bail!("{}", plain(cause));

@@ -79,6 +79,8 @@ pub(super) struct Frontier {
     pub(super) nodes: Vec<Node>,
     by_key: HashMap<String, Id>,
     queue: VecDeque<Id>,
+    /// The URLs to add once the queue is empty, whatever the limits.
+    pub(super) last: Vec<Url>,
     /// How many more pages may be admitted.
     room: usize,
     max_depth: u32,

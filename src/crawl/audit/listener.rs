@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use url::Url;
+
 use crate::engine::finding::PageReport;
 use crate::engine::page::Audited;
 use crate::engine::privacy::mask;
@@ -18,6 +20,16 @@ pub(crate) trait Listener {
     fn failure(&mut self, url: &str, cause: &str);
     fn note(&mut self, text: &str);
     fn progress(&mut self, done: usize, known: usize);
+
+    /// Whether the crawl may go to a URL of the site that a page or a redirect names.
+    fn follows(&mut self, _: &Url) -> bool {
+        true
+    }
+
+    /// The crawl waits for this before it hands over an answer. An error ends the crawl.
+    async fn ready(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Masks the secrets in a failure and passes it on.

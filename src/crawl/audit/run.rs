@@ -37,6 +37,14 @@ pub(crate) struct Options {
     pub(crate) concurrency: usize,
 }
 
+/// What a crawl has left out.
+#[derive(Default)]
+pub(crate) struct Coverage {
+    pub(crate) is_past_max_pages: bool,
+    /// Whether robots.txt forbids every URL that was found.
+    pub(crate) is_forbidden: bool,
+}
+
 struct Crawl<'a, L> {
     site: &'a RemoteSite,
     origin: &'a str,
@@ -53,7 +61,7 @@ pub(crate) async fn audit(
     seeds: Vec<Seed>,
     options: Options,
     listener: &mut impl Listener,
-) -> io::Result<()> {
+) -> io::Result<Coverage> {
     let is_sitemap = |seed: &Seed| matches!(seed, Seed::Sitemap(_) | Seed::Saved(..));
     let origin = &site.home().origin().ascii_serialization();
     let mut robots = Robots::default();
@@ -74,7 +82,7 @@ pub(crate) async fn audit(
                     ),
                 };
                 fail(listener, site.home().as_str(), cause);
-                return Ok(());
+                return Ok(Coverage::default());
             }
         }
     }
@@ -85,6 +93,10 @@ pub(crate) async fn audit(
     let advertised = &robots.sitemaps;
     Seeder { site, origin, advertised, frontier: &mut frontier, listener }.add(seeds).await?;
     let mut crawl = Crawl { site, origin, options, listener, robots, frontier, forbidden: 0 };
+    crawl.run().await?;
+    for url in std::mem::take(&mut crawl.frontier.last) {
+        crawl.frontier.add(&url, Role::Page, options.max_depth, 0);
+    }
     crawl.run().await?;
     crawl.finish()
 }
@@ -105,6 +117,7 @@ impl<L: Listener> Crawl<'_, L> {
                 });
             }
             let Some((id, visit)) = asked.next().await else { return Ok(()) };
+            self.listener.ready().await?;
             self.take(id, visit)?;
             done += 1;
             self.listener.progress(done, self.frontier.nodes.len());
@@ -140,7 +153,7 @@ impl<L: Listener> Crawl<'_, L> {
         node.state = State::Answered(Seen { status, location: to.map(key_of), ..Seen::default() });
         let (depth, hops) = (node.depth, node.hops);
         let is_followed = node.role == Role::Page && hops < MAX_HOPS;
-        if let Some(to) = to.filter(|to| is_followed && self.site.contains(to)) {
+        if let Some(to) = to.filter(|to| is_followed && self.may_go_to(to)) {
             let next = self.frontier.add(to, Role::Page, depth, hops + 1);
             self.frontier.hurry(next);
         }
@@ -189,7 +202,7 @@ impl<L: Listener> Crawl<'_, L> {
         let alternates = page.report.alternates.iter().map(|it| it.to.delivered());
         let alternates = alternates.filter(|it| !is_masked(it)).filter_map(|it| it.parse().ok());
         for url in canonical.into_iter().chain(alternates) {
-            if self.site.contains(&url) {
+            if self.may_go_to(&url) {
                 self.follow(url.clone(), depth);
                 let needed = self.frontier.add(&url, Role::Target, depth, 0);
                 self.frontier.hurry(needed);
@@ -218,11 +231,16 @@ impl<L: Listener> Crawl<'_, L> {
     fn follow(&mut self, link: Url, depth: u32) -> Option<Id> {
         let is_wanted = self.options.follow_links && link.as_str().len() <= MAX_LINK_BYTES;
         let url = self.site.page_for(link).filter(|_| is_wanted)?;
-        self.frontier.admit(&url, depth)
+        let known = self.frontier.page(&url);
+        known.or_else(|| self.listener.follows(&url).then(|| self.frontier.admit(&url, depth))?)
+    }
+
+    fn may_go_to(&mut self, url: &Url) -> bool {
+        self.site.contains(url) && (self.frontier.page(url).is_some() || self.listener.follows(url))
     }
 
     /// Reports what only the whole crawl can tell, and what it left out.
-    fn finish(mut self) -> io::Result<()> {
+    fn finish(mut self) -> io::Result<Coverage> {
         for (Node { url, state, .. }, findings) in
             self.frontier.nodes.iter().zip(&conclude(&self.frontier))
         {
@@ -240,16 +258,17 @@ impl<L: Listener> Crawl<'_, L> {
             let note = format!("followed links to depth {max_depth} only; --max-depth raises that");
             self.listener.note(&note);
         }
+        let is_forbidden = self.forbidden > 0 && self.forbidden == nodes.len() as u64;
         if self.forbidden > 0 {
             let forbidden = counted(self.forbidden, "URL");
             let text = format!("robots.txt forbids {forbidden}; --ignore-robots overrides it");
-            if nodes.iter().all(|it| matches!(it.state, State::Forbidden) && !it.mentions.by_user) {
+            if is_forbidden && nodes.iter().all(|it| !it.mentions.by_user) {
                 self.listener.failure(self.site.home().as_str(), &text);
             } else {
                 self.listener.note(&text);
             }
         }
-        Ok(())
+        Ok(Coverage { is_past_max_pages: self.frontier.is_past_max_pages, is_forbidden })
     }
 
     /// Says what became of each URL on the command line that was not itself a page.

@@ -22,6 +22,8 @@ pub(crate) enum Seed {
     Listed(Url),
     /// A sitemap, or the home page of a site whose sitemaps are to be found.
     Sitemap(Url),
+    /// A URL from an earlier crawl. It is asked for last, and leads to no new page.
+    Known(Url),
     /// The site's sitemaps, if it has any.
     AnySitemaps,
     /// A sitemap that was read from a file, and the file's name.
@@ -60,6 +62,10 @@ impl<L: Listener> Seeder<'_, L> {
                     self.mention(&url, |it| it.in_list = true);
                     continue;
                 }
+                Seed::Known(url) => {
+                    self.frontier.last.push(url);
+                    continue;
+                }
                 Seed::Sitemap(url) if url.path() == "/" && url.query().is_none() => {
                     walk.discover(site, &url, self.advertised);
                     (url.into(), true)
@@ -96,6 +102,7 @@ impl<L: Listener> Seeder<'_, L> {
         while !self.frontier.is_past_max_pages
             && let Some((url, pages)) = walk.next(self.site).await
         {
+            self.listener.ready().await?;
             match pages {
                 Ok(pages) => self.add_entries(url.as_str(), pages, tally)?,
                 Err(cause) => {

@@ -1,16 +1,17 @@
 //! Polite GET requests, to a site's public address or through the proxy's layers.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::LocalBoxFuture;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::request::Parts;
-use http::{Method, Request, Response, StatusCode};
+use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use humantime::format_duration;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::timeout;
 use url::Url;
 
 use crate::config::Origin;
@@ -20,12 +21,13 @@ use crate::engine::url::percent::push_ascii;
 use crate::layer::RawPage;
 use crate::proxy::client::{BoxBody, Client, ClientError, Timeouts};
 use crate::proxy::headers::own_request;
+use crate::proxy::manners::{RETRIES, back_off};
+use crate::proxy::pace::Pace;
 use crate::proxy::{GiveUp, SiteService};
 
 /// The name by which robots.txt can address the crawler.
 pub(crate) const AGENT: &str = "canonry";
 
-const RETRIES: u32 = 2;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
 
 /// How requests are made.
@@ -63,13 +65,18 @@ pub(crate) fn unusable(cause: impl ToString) -> FetchError {
     FetchError::Unusable(cause.to_string())
 }
 
+/// Sends a request with forwarded headers in a way of its own, and keeps its own pace.
+pub(crate) type Transport =
+    Box<dyn Fn(Url, Parts) -> LocalBoxFuture<'static, Result<Response<BoxBody>, FetchError>>>;
+
 pub(crate) struct Fetcher {
     options: FetchOptions,
     /// The proxy's layers. Without them, each request goes to its URL's own server.
     service: Option<SiteService>,
     servers: RefCell<HashMap<BaseUrl, Client>>,
-    delay: Cell<Duration>,
-    next_start: Cell<Instant>,
+    /// Takes the place of both, for a watch.
+    transport: Option<Transport>,
+    pace: Pace,
 }
 
 impl Fetcher {
@@ -78,17 +85,24 @@ impl Fetcher {
             options: options.clone(),
             service,
             servers: RefCell::default(),
-            delay: Cell::new(options.delay),
-            next_start: Cell::new(Instant::now()),
+            transport: None,
+            pace: Pace::new(options.delay),
         }
     }
 
+    pub(super) fn through(options: &FetchOptions, transport: Transport) -> Self {
+        Self { transport: Some(transport), ..Self::new(options, None) }
+    }
+
     pub(crate) fn slow_down_to(&self, delay: Duration) {
-        self.delay.set(self.delay.get().max(delay));
+        self.pace.set_gap(self.pace.gap().max(delay));
     }
 
     /// Fetches a URL as a visitor would, but without edits to the page or following redirects.
     pub(crate) async fn get(&self, url: &Url) -> Result<Response<BoxBody>, FetchError> {
+        if let Some(send) = &self.transport {
+            return send(url.clone(), self.head(url)?).await;
+        }
         let Some(service) = &self.service else { return self.get_from_origin(url).await };
         self.politely(url, async |mut head| {
             head.extensions.insert(RawPage);
@@ -126,17 +140,13 @@ impl Fetcher {
         let (head, limit) = (self.head(url)?, self.options.timeout);
         let mut retries = 0;
         loop {
-            let start = self.next_start.get().max(Instant::now());
-            self.next_start.set(start + self.delay.get());
-            if start > Instant::now() {
-                sleep_until(start).await;
-            }
+            self.pace.wait().await;
             let response =
                 timeout(limit, send(head.clone())).await.unwrap_or(Err(FetchError::Slow(limit)))?;
             let Some(pause) = back_off(&response).filter(|_| retries < RETRIES) else {
                 return Ok(response);
             };
-            self.next_start.set(self.next_start.get().max(Instant::now() + pause));
+            self.pace.hold(pause.min(LONGEST_BACK_OFF));
             retries += 1;
         }
     }
@@ -197,7 +207,7 @@ impl Fetcher {
 
     fn head(&self, url: &Url) -> Result<Parts, FetchError> {
         let (mut head, ()) = own_request(Method::GET, url.as_str()).map_err(unusable)?.into_parts();
-        if self.service.is_none() {
+        if self.service.is_none() && self.transport.is_none() {
             // A public server gets no forwarding headers, so only `Host` is kept.
             let host = head.headers.remove(header::HOST);
             head.headers = host.map(|host| (header::HOST, host)).into_iter().collect();
@@ -211,17 +221,6 @@ impl Fetcher {
         head.headers.extend(self.options.headers.clone());
         Ok(head)
     }
-}
-
-/// How long the server wants to be left alone, if it says that it is busy.
-fn back_off<B>(response: &Response<B>) -> Option<Duration> {
-    let asked = crate::proxy::client::retry_after(response.headers());
-    let pause = match response.status() {
-        StatusCode::TOO_MANY_REQUESTS => Some(asked.unwrap_or(Duration::from_secs(2))),
-        StatusCode::SERVICE_UNAVAILABLE => asked,
-        _ => None,
-    };
-    pause.map(|pause| pause.min(LONGEST_BACK_OFF))
 }
 
 /// Where a response to `url` redirects, without the fragment.

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use url::{Position, Url};
 
-use super::fetcher::{self, FetchError, FetchOptions, Fetcher, unusable};
-use crate::config::{Limits, Origin};
+use super::fetcher::{self, FetchError, FetchOptions, Fetcher, Transport, unusable};
+use crate::config::{Limits, Origin, SiteConfig};
 use crate::engine::finding::{Finding, PageReport, RuleId};
 use crate::engine::markup::coding::{self, Coding};
 use crate::engine::matching::Content;
@@ -74,6 +74,21 @@ impl RemoteSite {
             policy: Some(policy.clone()),
             origin: Some(origin.clone()),
             fetcher,
+            keeps_content: false,
+        })
+    }
+
+    /// A configured site whose requests are all given to `transport`.
+    pub(crate) fn through(
+        site: &SiteConfig,
+        options: &FetchOptions,
+        transport: Transport,
+    ) -> Result<Self, FetchError> {
+        Ok(Self {
+            home: site.policy.origin().parse().map_err(unusable)?,
+            policy: Some(site.policy.clone()),
+            origin: site.origin.clone(),
+            fetcher: Fetcher::through(options, transport),
             keeps_content: false,
         })
     }

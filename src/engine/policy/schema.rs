@@ -66,6 +66,7 @@ tables! {
         #[cfg_attr(feature = "cli", schemars(skip))] ignore: IgnoredAny,
         #[cfg_attr(feature = "cli", schemars(skip))] alert: IgnoredAny,
         #[cfg_attr(feature = "cli", schemars(skip))] blame: IgnoredAny,
+        #[cfg_attr(feature = "cli", schemars(skip))] watch: IgnoredAny,
     }
 
     /// The site's one address, and the hosts that lead to it.

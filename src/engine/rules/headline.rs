@@ -28,6 +28,8 @@ pub(crate) fn headline(rule: &str) -> &str {
         "ROBOTS-BLOCKED" => "robots.txt forbids the page to Google",
         "MAP-TARGET-BROKEN" => "a row of the redirect map leads to an error",
         "MAP-HIDES-PAGE" => "a row of the redirect map hides a page",
+        "MAP-NOT-APPLIED" => "the site does not do what a row of the redirect map says",
+        "VARIANT-SERVED" => "another spelling of a page's URL shows the page too",
         "HREFLANG-INVALID" => "the list of translations has a wrong language code",
         "HREFLANG-TARGET" => "a translation's URL redirects, is broken or cannot be indexed",
         "HREFLANG-NO-RETURN" => "a translation does not point back to the page",

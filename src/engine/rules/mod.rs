@@ -16,5 +16,6 @@ pub(crate) use page::robots::Directives;
 pub(crate) use page::site_noindex::{ROBOTS_TXT, check_robots};
 pub(crate) use page::subject::{Context, HeaderLinks, Subject, Unchecked};
 pub(crate) use registry::{
-    check, check_duplicates, check_relations, check_route, check_sitemap, check_target, remedy_for,
+    check, check_duplicates, check_relations, check_route, check_row, check_sitemap, check_target,
+    check_variant, remedy_for,
 };

@@ -100,6 +100,16 @@ pub(crate) fn check_route(route: &Route<'_>) -> Vec<Finding> {
     found.map(|finding| link_broken::classify(route, finding)).collect()
 }
 
+/// What is wrong with another spelling of a page's URL answering 200.
+pub(crate) fn check_variant(variant: &Variant<'_>) -> Option<Finding> {
+    (variant_served::RULE.check)(variant)
+}
+
+/// What is wrong with how a watched site answers for a row of its map.
+pub(crate) fn check_row(row: &TriedRow<'_>) -> Option<Finding> {
+    (map_not_applied::RULE.check)(row)
+}
+
 /// What the site's owner can do about a rule's findings.
 pub(crate) fn remedy(id: RuleId) -> &'static str {
     let mut all = (PAGE.iter().map(|it| (it.id, it.remedy)))
@@ -107,6 +117,8 @@ pub(crate) fn remedy(id: RuleId) -> &'static str {
         .chain(RELATIONS.iter().map(|it| (it.id, it.remedy)))
         .chain([(duplicate_content::RULE.id, duplicate_content::RULE.remedy)])
         .chain([(sitemap_invalid::RULE.id, sitemap_invalid::RULE.remedy)])
+        .chain([(variant_served::RULE.id, variant_served::RULE.remedy)])
+        .chain([(map_not_applied::RULE.id, map_not_applied::RULE.remedy)])
         .chain(ROUTE.iter().map(|it| (it.id, it.remedy)));
     all.find(|&(rule, _)| rule == id).map_or("", |(_, remedy)| remedy)
 }

@@ -1,5 +1,5 @@
 //! Troubles of canonry's own, which are told like incidents but have no pages: a certificate that
-//! cannot be had, and a reload that was refused.
+//! cannot be had, a reload that was refused, and a watched site that could not be checked.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use crate::monitor::store::{Change, Timestamp};
 
 /// Starts the stored key of a refused reload. A certificate's key is its name, which has no space.
 const CONFIG_KEY: &str = "CONFIG ";
+const UNCHECKED_KEY: &str = "UNCHECKED ";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Subject {
@@ -21,6 +22,10 @@ pub(crate) enum Subject {
     /// The site whose map was refused, or `None` if the whole reload was.
     Config {
         site: Option<String>,
+    },
+    /// A watched site that gives no answer, or only a firewall's.
+    Unchecked {
+        site: String,
     },
 }
 
@@ -32,10 +37,14 @@ impl Subject {
         match self {
             Self::Certificate { name } => name.clone(),
             Self::Config { site } => format!("{CONFIG_KEY}{}", site.as_deref().unwrap_or_default()),
+            Self::Unchecked { site } => format!("{UNCHECKED_KEY}{site}"),
         }
     }
 
     fn from_key(key: &str) -> Self {
+        if let Some(site) = key.strip_prefix(UNCHECKED_KEY) {
+            return Self::Unchecked { site: site.to_owned() };
+        }
         match key.strip_prefix(CONFIG_KEY) {
             Some(site) => Self::Config { site: (!site.is_empty()).then(|| site.to_owned()) },
             None => Self::Certificate { name: key.to_owned() },
@@ -63,6 +72,14 @@ impl Subject {
             Self::Config { site: None } => {
                 ("CONFIG", main_site.to_owned(), None, "CONFIG: canonry's configuration".to_owned())
             }
+            Self::Unchecked { site } => ("UNCHECKED", site.clone(), None, site.clone()),
+        };
+        let text = match (self, problem) {
+            (Self::Unchecked { .. }, Some(cause)) => {
+                format!("canonry could not check {what}: {cause}.")
+            }
+            (Self::Unchecked { .. }, None) => format!("canonry can check {what} again."),
+            _ => format!("{what} {}.", problem.unwrap_or("needs no more attention")),
         };
         let fields = json!({
             "event": if problem.is_some() { Change::Opened } else { Change::Resolved },
@@ -70,11 +87,7 @@ impl Subject {
             "blame": null, "pages": 0, "examples": [],
             "opened_at": since, "resolved_at": problem.is_none().then_some(now),
         });
-        Message::new(
-            &site,
-            format!("{what} {}.", problem.unwrap_or("needs no more attention")),
-            fields,
-        )
+        Message::new(&site, text, fields)
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::sync::OwnedRwLockReadGuard;
 use tokio::time::{Instant, sleep};
 
 use super::conditions::{Conditions, Subject, Untold};
-use super::schedule::{Step, Told};
+use super::schedule::{LONGEST_HOLD, Step, Told};
 use super::send::{Failure, send};
 use crate::config::Receiver;
 use crate::monitor::store::{Change, Event, Outbox, StoreError, Timestamp, blocking};
@@ -52,6 +52,14 @@ pub(crate) struct Courier {
     untold: Untold,
     /// Until when each event stands aside. `None` stands for the messages about conditions.
     aside: HashMap<Option<i64>, Instant>,
+    timing: Timing,
+}
+
+enum Timing {
+    /// Each alert waits for the receiver's delay.
+    Delayed,
+    /// Nothing waits, except what is about these sites.
+    Now { but_for: HashSet<String> },
 }
 
 /// Why a step failed, and how long the receiver wants to be left alone.
@@ -67,7 +75,39 @@ impl Courier {
     pub(crate) fn new(id: String, proxy: Arc<dyn Surroundings>) -> Self {
         let outbox = proxy.sites().config.findings.database.as_deref().map(Outbox::new);
         let (untold, aside) = Default::default();
-        Self { id, proxy, outbox, told: None, unacknowledged: None, untold, aside }
+        Self {
+            id,
+            proxy,
+            outbox,
+            told: None,
+            unacknowledged: None,
+            untold,
+            aside,
+            timing: Timing::Delayed,
+        }
+    }
+
+    /// Sends all that is waiting, without any delay, and ends. It leaves out the incidents of the
+    /// sites in `but_for`. What it cannot send stays in the outbox.
+    pub(crate) async fn send_now(mut self, but_for: HashSet<String>) -> Result<(), String> {
+        self.timing = Timing::Now { but_for };
+        let Some(receiver) = self.receiver() else { return Ok(()) };
+        let mut failure = None;
+        loop {
+            let set_aside = self.aside.len();
+            match self.take_step(&receiver).await {
+                Ok(true) => sleep(BETWEEN_ALERTS).await,
+                Ok(false) => return failure.map_or(Ok(()), Err),
+                Err(Setback(cause, _)) => {
+                    let cause = format!("cannot send to {}: {cause}", receiver.key);
+                    // A receiver that turns one alert away may still take the next.
+                    if self.aside.len() <= set_aside {
+                        return Err(cause);
+                    }
+                    failure = Some(cause);
+                }
+            }
+        }
     }
 
     pub(crate) async fn run(mut self) {
@@ -110,7 +150,8 @@ impl Courier {
             self.told = None;
             return Ok(false);
         };
-        self.aside.retain(|_, until| Instant::now() < *until);
+        let is_last_try = matches!(self.timing, Timing::Now { .. });
+        self.aside.retain(|_, until| is_last_try || Instant::now() < *until);
         let mut told = self.told().await?;
         let step = match self.about_conditions(&mut told, receiver) {
             Some(step) => Some(step),
@@ -192,6 +233,11 @@ impl Courier {
         events.retain(|it| !aside.contains(&it.incident.id));
 
         let (now, delay) = (Timestamp::now(), receiver.delay);
+        if let Timing::Now { but_for } = &self.timing {
+            events.retain(|it| !but_for.contains(&it.incident.site));
+            // Events this old are past every wait, and still cancel each other as they would have.
+            events.iter_mut().for_each(|it| it.at = it.at.minus(delay + LONGEST_HOLD));
+        }
         let awaits_more = |event: &Event| {
             event.change == Change::Opened
                 && incomplete.contains(&event.incident.id)
@@ -204,7 +250,9 @@ impl Courier {
         let (sites, mut conditions) = (self.proxy.sites(), self.proxy.conditions());
         conditions.retain(|subject, problem| match subject {
             Subject::Certificate { name } => receiver.wants(sites.site_for(name).policy().origin()),
-            Subject::Config { site: Some(site) } => receiver.wants(site),
+            Subject::Config { site: Some(site) } | Subject::Unchecked { site } => {
+                receiver.wants(site)
+            }
             Subject::Config { site: None } => {
                 // The cause may be in the files of a site that is not this receiver's business.
                 if !receiver.sites.is_empty() && sites.config.sites.len() > 1 {
@@ -215,9 +263,10 @@ impl Courier {
         });
         let main_site = sites.config.main_site_of(receiver);
         let waits = self.aside.contains_key(&None);
-        let message = (!waits).then(|| {
-            self.untold.next(&conditions, &mut told.conditions, receiver.delay, main_site)
-        });
+        let delay =
+            if matches!(self.timing, Timing::Delayed) { receiver.delay } else { Duration::ZERO };
+        let message =
+            (!waits).then(|| self.untold.next(&conditions, &mut told.conditions, delay, main_site));
         Some(Step { events: Vec::new(), message: Some(message??) })
     }
 }

@@ -22,7 +22,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 const BETWEEN_SUMMARIES: Duration = Duration::from_secs(900);
 /// A cause that stays away this long has stopped flapping.
 const FORGET_AFTER: Duration = Duration::from_secs(24 * 3600);
-const LONGEST_HOLD: Duration = Duration::from_secs(6 * 3600);
+pub(super) const LONGEST_HOLD: Duration = Duration::from_secs(6 * 3600);
 const MAX_CAUSES: usize = 2000;
 
 /// What a receiver has been told. It is stored with the outbox, and so survives a restart.

@@ -185,7 +185,7 @@ impl Batch {
     }
 
     pub(super) fn is_worth_writing(&self) -> bool {
-        self.url_bytes.total() >= WORTH_WRITING
+        self.url_bytes.total() >= WORTH_WRITING || self.sitemap_bytes.total() >= SITEMAP_BUDGET / 4
     }
 
     pub(super) fn page(&mut self, id: UrlId, site: &str, report: &PageReport) -> Result<(), Full> {

@@ -27,6 +27,7 @@ mod outbox;
 mod query;
 mod recorder;
 mod remembered;
+mod rounds;
 mod scratch;
 mod section;
 mod settings;
@@ -55,6 +56,7 @@ pub(crate) use query::{
 };
 pub(crate) use query::{Move, MoveState, Namesake, Recollection};
 pub(crate) use recorder::{Answer, Recorder, Visitor};
+pub(crate) use rounds::Rounds;
 pub(crate) use scratch::ScratchStore;
 pub(crate) use settings::Settings;
 pub(crate) use survey::{OpenRegression, Survey};

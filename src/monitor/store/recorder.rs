@@ -190,6 +190,15 @@ impl Recorder {
             .map_or(Ok(()), Err)
     }
 
+    /// Whether so much is waiting to be stored that a crawl should let the writer catch up.
+    pub(crate) fn is_behind(&self) -> bool {
+        let is_behind = self.shared.batch().is_worth_writing();
+        if is_behind {
+            self.wake();
+        }
+        is_behind
+    }
+
     /// Why new findings are not being stored just now.
     pub(crate) fn trouble(&self) -> Option<String> {
         self.shared.control().trouble.clone()

@@ -33,6 +33,13 @@ impl Settings {
         }
     }
 
+    /// With the receivers of alerts. Only a command that sends alerts sets those, because others may
+    /// be run with another policy file.
+    pub(crate) fn with_alerts(config: &Config) -> Self {
+        let receivers = config.alerts.iter().map(|it| (it.id.clone(), it.severity));
+        Self { receivers: Some(receivers.collect()), ..Self::of(config) }
+    }
+
     /// The redirect, 404 or 410 that the policy of `site` has for one of its own URLs, also in a
     /// dry run. A redirect that changes only the case of escapes does not count.
     pub(super) fn policy_answer(&self, site: &str, url: &str) -> Option<Seen> {

@@ -187,7 +187,7 @@ fn pages_to_survey(db: &Connection, site: &str, url: &str) -> Result<Vec<String>
 }
 
 /// Pages are of one kind if they share their top folder and, in WordPress, their type of object.
-fn kind<'a>(url: &'a str, identity: &str) -> (Option<&'a str>, String) {
+pub(super) fn kind<'a>(url: &'a str, identity: &str) -> (Option<&'a str>, String) {
     let top_folder = folders_above(url).filter(|it| *it != "/").last();
     (top_folder, identity.replace(|it: char| it.is_ascii_digit(), ""))
 }
@@ -196,7 +196,7 @@ fn as_limit(limit: usize) -> i64 {
     limit.try_into().unwrap_or(i64::MAX)
 }
 
-fn rows<T>(db: &Connection, sql: &str, params: impl Params) -> Result<Vec<T>>
+pub(super) fn rows<T>(db: &Connection, sql: &str, params: impl Params) -> Result<Vec<T>>
 where
     T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
 {

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use http::Version;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
+use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::TlsConnector;
@@ -19,6 +20,7 @@ use super::conn::Conn;
 use super::error::ClientError;
 use super::pool;
 use super::socket::Socket;
+use super::validity::Validity;
 use super::verify::CaFileVerifier;
 use crate::config::{Origin, pem};
 use crate::engine::policy::values::{Address, BaseUrl};
@@ -40,6 +42,8 @@ struct Endpoint {
     tls: Option<(TlsConnector, ServerName<'static>)>,
     /// Whether the server's last response was HTTP/1.0.
     is_http_10: AtomicBool,
+    /// The certificate of the last handshake.
+    certificate: ArcSwapOption<CertificateDer<'static>>,
     /// In tests, this opens a connection in memory instead of one over the network.
     #[cfg(test)]
     dial: std::sync::OnceLock<Box<dyn Fn() -> tokio::io::DuplexStream + Send + Sync>>,
@@ -62,6 +66,7 @@ impl Client {
             origin: origin.clone(),
             tls,
             is_http_10: false.into(),
+            certificate: ArcSwapOption::empty(),
             #[cfg(test)]
             dial: Default::default(),
         })))
@@ -69,6 +74,11 @@ impl Client {
 
     pub(crate) fn origin(&self) -> &Origin {
         &self.0.origin
+    }
+
+    /// The dates of the certificate that the server last showed.
+    pub(crate) fn certificate(&self) -> Option<Validity> {
+        Validity::of(&self.0.certificate.load_full()?)
     }
 
     /// Whether the server is known to speak HTTP/1.0, which has no chunked bodies.
@@ -132,7 +142,11 @@ impl Client {
         let tcp = connect_tcp(url, self.origin().connect_timeout).await.map_err(failed)?;
         let Some((connector, name)) = &self.0.tls else { return Ok(Box::new(tcp)) };
         match connector.connect(name.clone(), tcp).await {
-            Ok(stream) => Ok(Box::new(stream)),
+            Ok(stream) => {
+                let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+                self.0.certificate.store(leaf.map(|it| Arc::new(it.clone().into_owned())));
+                Ok(Box::new(stream))
+            }
             Err(cause) => {
                 Err(ClientError::Tls { address: address.to_string(), cause: cause.to_string() })
             }
@@ -172,6 +186,10 @@ fn tls_for(
         None => builder.with_root_certificates(Arc::clone(&SYSTEM_ROOTS)),
     };
     let mut config = builder.with_no_client_auth();
+    if origin.is_public {
+        // A resumed session would show the old certificate, long after it was renewed.
+        config.resumption = rustls::client::Resumption::disabled();
+    }
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     let name = ServerName::try_from(origin.server_name.as_deref().map_or(host, bare).to_owned())?;
     Ok((Arc::new(config).into(), name))

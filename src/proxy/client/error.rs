@@ -40,6 +40,9 @@ pub(crate) enum ClientError {
         "the origin speaks HTTP/1.0, and this upload states no length and is too large to buffer"
     )]
     LengthRequired,
+    /// A watched site gave no answer that says anything about the page.
+    #[error("{0}")]
+    NotChecked(String),
 }
 
 impl From<hyper::Error> for ClientError {
@@ -63,7 +66,7 @@ impl ClientError {
             }
             Self::Malformed(_) | Self::Closed(_) | Self::Unusable(_) => Some("response"),
             Self::UploadTimeout(_) | Self::UploadBroken(_) | Self::LengthRequired => None,
-            Self::QueueTimeout(_) | Self::QueueFull(_) => None,
+            Self::QueueTimeout(_) | Self::QueueFull(_) | Self::NotChecked(_) => None,
         }
     }
 

@@ -19,6 +19,7 @@ pub(crate) mod tests;
 mod timer;
 mod transit;
 mod upload;
+mod validity;
 mod verify;
 mod yield_now;
 
@@ -32,4 +33,5 @@ pub(crate) use queue::Queue;
 pub(crate) use timer::LazyTimer;
 pub(crate) use transit::read_size;
 pub(crate) use upload::BoxBody;
+pub(crate) use validity::Validity;
 pub(crate) use yield_now::yield_now;

@@ -11,6 +11,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::certificate::{Certificate, now, wildcard_for};
 use crate::config::pem::PROVIDER;
+use crate::proxy::client::Validity;
 
 const WEEK: i64 = 7 * 86_400;
 
@@ -76,9 +77,9 @@ impl Resolver {
             issued.iter().map(|(name, Issued { certificate, failure })| CertificateStatus {
                 name: name.clone(),
                 expires: certificate.as_ref().map(|it| it.not_after),
-                expires_soon: certificate
-                    .as_ref()
-                    .is_some_and(|it| it.not_after - now < WEEK.min(it.lifetime() / 4)),
+                expires_soon: certificate.as_ref().is_some_and(|it| {
+                    Validity { not_before: it.not_before, not_after: it.not_after }.ends_soon()
+                }),
                 failure: failure.clone(),
             });
         from_files.chain(issued).collect()

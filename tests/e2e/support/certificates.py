@@ -38,9 +38,13 @@ class Authority:
         self.certificate = self.issue(self.cert_file, self.key_file)
 
     def _sign(
-        self, subject: str, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType
+        self,
+        subject: str,
+        key: ec.EllipticCurvePrivateKey,
+        extension: x509.ExtensionType,
+        at: datetime | None = None,
     ) -> x509.Certificate:
-        now = datetime.now(UTC)
+        now = at or datetime.now(UTC)
         builder = x509.CertificateBuilder(
             issuer_name=_name("Test root"),
             subject_name=_name(subject),
@@ -51,10 +55,13 @@ class Authority:
         )
         return builder.add_extension(extension, critical=False).sign(self.key, hashes.SHA256())
 
-    def issue(self, cert_file: Path, key_file: Path) -> x509.Certificate:
+    def issue(
+        self, cert_file: Path, key_file: Path, at: datetime | None = None
+    ) -> x509.Certificate:
+        """It is valid for 90 days from `at`, which is now by default."""
         key = ec.generate_private_key(ec.SECP256R1())
         names = [x509.DNSName(HOST), x509.DNSName(ALIAS), x509.IPAddress(ip_address(LOOPBACK))]
-        certificate = self._sign(HOST, key, x509.SubjectAlternativeName(names))
+        certificate = self._sign(HOST, key, x509.SubjectAlternativeName(names), at)
         cert_file.write_bytes(certificate.public_bytes(Encoding.PEM))
         key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
         return certificate

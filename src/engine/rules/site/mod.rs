@@ -10,6 +10,7 @@ pub(super) mod hreflang_target;
 pub(super) mod link_broken;
 pub(super) mod link_redirects;
 pub(super) mod map_hides_page;
+pub(super) mod map_not_applied;
 pub(super) mod map_target_broken;
 pub(super) mod noindex_appeared;
 pub(crate) mod origin_redirect_loop;
@@ -25,7 +26,9 @@ pub(super) mod sitemap_not_canonical;
 pub(super) mod sitemap_redirects;
 #[cfg(test)]
 mod tests;
+pub(super) mod variant_served;
 
+pub(crate) use map_not_applied::TriedRow;
 pub(crate) use noindex_appeared::LIFETIME as NOINDEX_LIFETIME;
 pub(crate) use relations::{InMap, Past, Relations, hreflang_culprit};
 pub(crate) use route::{End, Route};
@@ -33,3 +36,4 @@ pub(crate) use seen::{
     REFRESH, Seen, alternate_keys, has_persisted, is_gone, is_success, is_telling, target_of,
 };
 pub(crate) use sitemap_not_canonical::NOINDEX as LISTED_NOINDEX;
+pub(crate) use variant_served::Variant;

@@ -18,7 +18,7 @@ pub(crate) struct Route<'a> {
     pub(crate) referrers: (Vec<&'a str>, u64),
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum End {
     Status(u16),
     Circle,

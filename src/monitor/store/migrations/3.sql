@@ -83,6 +83,19 @@ CREATE TABLE histories (
     changes    BLOB NOT NULL
 ) STRICT;
 
+-- How the watch of each site stands.
+CREATE TABLE rounds (
+    site        TEXT PRIMARY KEY,
+    was_reached INTEGER NOT NULL,
+    started_at  INTEGER,                   -- the last whole round, which may not have finished
+    finished_at INTEGER,
+    next_at     INTEGER,
+    urls        INTEGER NOT NULL,          -- how many answered in the last finished round
+    unreachable TEXT,                      -- why the home page could not be checked
+    unfinished  TEXT,                      -- why the other pages could not
+    certificate TEXT                       -- what is wrong with it
+) STRICT;
+
 -- The lines that each site's robots.txt has for Googlebot.
 CREATE TABLE robots (site TEXT PRIMARY KEY, rules TEXT NOT NULL) STRICT;
 

@@ -172,7 +172,8 @@ impl<'a> Frame<'a> {
     pub(super) fn is_dry_run(&self) -> bool {
         let chosen = self.site();
         let shown = self.policies.iter().filter(|it| chosen.is_empty() || it.origin() == chosen);
-        shown.map(Policy::is_dry_run).reduce(|all, this| all && this).unwrap_or(false)
+        self.config.is_proxy
+            && shown.map(Policy::is_dry_run).reduce(|all, this| all && this).unwrap_or(false)
     }
 
     /// What the search box in the bar keeps: on the findings, every other filter; elsewhere the site.

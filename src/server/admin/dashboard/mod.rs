@@ -18,6 +18,7 @@ mod pager;
 mod params;
 mod recheck;
 mod response;
+mod rounds;
 mod router;
 mod sites;
 mod traffic;

@@ -1,6 +1,7 @@
 //! The first screen: what broke, since when, who did it, and what to do.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use askama::Template;
 use url::form_urlencoded;
@@ -8,6 +9,7 @@ use url::form_urlencoded;
 use super::dismissals;
 use super::frame::{Frame, ICON};
 use super::pager::ROWS;
+use super::rounds::RoundLine;
 use super::sites::SiteLine;
 use crate::engine::finding::Severity;
 use crate::monitor::report::chart::Chart;
@@ -29,6 +31,8 @@ pub(super) struct Overview<'a> {
     open: Vec<Incident>,
     /// Empty unless several sites are shown together.
     site_lines: Vec<SiteLine<'a>>,
+    /// For the watched sites among those that are shown.
+    rounds: HashMap<String, RoundLine>,
     groups: Vec<Group>,
     lately_resolved: Vec<Group>,
     chart: Option<Chart>,
@@ -43,13 +47,13 @@ impl<'a> Overview<'a> {
             incidents.sort_by_key(|it| Reverse(it.resolved_at));
             Ok::<_, StoreError>(incidents)
         };
-        let open = latest_first(&whole)?;
+        let (open, rounds) = (latest_first(&whole)?, RoundLine::all(frame, reader)?);
         let (mut site_lines, mut lately_resolved) = (Vec::new(), Vec::new());
         let groups = if frame.state().is_empty() && !frame.filter.narrows() {
             let ended = latest_first(&Filter { state: State::Resolved, ..whole.clone() })?;
             lately_resolved = Group::all(ended.iter().take(LATELY_RESOLVED), LATELY_RESOLVED);
             if frame.site().is_empty() && frame.config.sites.len() > 1 {
-                site_lines = SiteLine::all(frame, reader, &open)?;
+                site_lines = SiteLine::all(frame, reader, &open, &rounds)?;
             }
             Group::all(&open, INCIDENTS_LISTED)
         } else if let Some(level) = Severity::from_name(frame.params.get("level")) {
@@ -62,16 +66,23 @@ impl<'a> Overview<'a> {
         };
         let (pages_checked, chart) =
             (reader.pages_checked(&whole)?, Chart::read(reader, &whole, frame.view)?);
-        Ok(Self { frame, pages_checked, open, site_lines, groups, lately_resolved, chart })
+        Ok(Self { frame, pages_checked, open, site_lines, rounds, groups, lately_resolved, chart })
     }
 
     fn headline(&self) -> String {
+        let unchecked = self.rounds.values().filter(|it| it.trouble.is_some()).count() as u64;
         match self.open.iter().filter(|it| it.severity >= Severity::Medium).count() {
+            0 if unchecked > 0 => format!("Could not check {}", text::counted(unchecked, "site")),
             0 if self.pages_checked == 0 => "Waiting for the first page".to_owned(),
             0 => "Nothing needs attention".to_owned(),
             1 => "1 incident needs attention".to_owned(),
             many => format!("{} incidents need attention", text::number(many as u64)),
         }
+    }
+
+    /// The rounds of the one site that is shown, if it is watched.
+    fn own_rounds(&self) -> Option<&RoundLine> {
+        self.rounds.values().next().filter(|_| self.frame.shown_sites().nth(1).is_none())
     }
 
     /// Each severity from the worst down, with its number of open incidents.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::frame::Frame;
+use super::rounds::RoundLine;
 use crate::engine::finding::{RuleId, Severity};
 use crate::monitor::store::{Filter, Incident, Reader, StoreError, Timestamp};
 
@@ -15,6 +16,7 @@ pub(super) struct SiteLine<'a> {
     worst: Option<Severity>,
     pub(super) lost_pages: u64,
     pub(super) last_seen: Option<Timestamp>,
+    pub(super) rounds: Option<RoundLine>,
 }
 
 impl<'a> SiteLine<'a> {
@@ -23,13 +25,15 @@ impl<'a> SiteLine<'a> {
         frame: &Frame<'a>,
         reader: &Reader,
         open: &[Incident],
+        rounds: &HashMap<String, RoundLine>,
     ) -> Result<Vec<Self>, StoreError> {
         let mut lines = HashMap::new();
         let last_seen = reader.last_seen_by_site()?;
         for site in &frame.config.sites {
-            let (origin, is_dry_run) = (site.policy.origin(), site.policy.is_dry_run());
-            let last_seen = last_seen.get(origin).copied();
-            lines.insert(origin, Self { origin, is_dry_run, last_seen, ..Self::default() });
+            let origin = site.policy.origin();
+            let is_dry_run = frame.config.is_proxy && site.policy.is_dry_run();
+            let (last_seen, rounds) = (last_seen.get(origin).copied(), rounds.get(origin).cloned());
+            lines.insert(origin, Self { origin, is_dry_run, last_seen, rounds, ..Self::default() });
         }
         for incident in open {
             if let Some(line) = lines.get_mut(&*incident.site) {
@@ -42,13 +46,20 @@ impl<'a> SiteLine<'a> {
             lines.get_mut(&*row.site).into_iter().for_each(|line| line.lost_pages += 1);
         })?;
         let mut lines = Vec::from_iter(lines.into_values());
-        lines.sort_by_key(|it| (Reverse((it.worst, it.lost_pages, it.incidents)), it.origin));
+        lines.sort_by_key(|it| {
+            (Reverse((it.is_unchecked(), it.worst, it.lost_pages, it.incidents)), it.origin)
+        });
         Ok(lines)
+    }
+
+    fn is_unchecked(&self) -> bool {
+        self.rounds.as_ref().is_some_and(|it| it.trouble.is_some())
     }
 
     /// The class that colours the site's state, and the state in words.
     pub(super) fn state(&self) -> (&'static str, &'static str) {
         match (self.worst, self.last_seen) {
+            _ if self.is_unchecked() => ("high", "could not check"),
             (Some(Severity::High), _) => ("high", "broken"),
             (Some(Severity::Medium), _) => ("medium", "needs attention"),
             (_, None) => ("info", "not seen yet"),

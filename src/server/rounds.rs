@@ -1,0 +1,26 @@
+//! The thread on which the watched sites' rounds run.
+
+use std::io;
+use std::sync::Arc;
+
+use tokio::sync::watch::Receiver;
+
+use super::state::Shared;
+use crate::crawl::watch;
+
+/// The rounds follow reloads by themselves, and end with the process. They need a database.
+pub(super) fn start(shared: &Arc<Shared>, is_primary: Receiver<bool>) -> io::Result<()> {
+    let database = shared.live.load().config.findings.database.clone();
+    let (recorder, journal) = (shared.outputs.recorder.clone(), shared.outputs.journal.clone());
+    let Some(((database, recorder), journal)) = database.zip(recorder).zip(journal) else {
+        return Ok(());
+    };
+    let (runtime, shared) = (watch::runtime()?, Arc::clone(shared));
+    let run = move || {
+        let drain = shared.drain.clone();
+        let is_active = || *is_primary.borrow() && !drain.is_cancelled();
+        let sites = move || shared.live.load_full();
+        runtime.block_on(watch::keep_watch(sites, is_active, recorder, journal, &database));
+    };
+    std::thread::Builder::new().name("rounds".to_owned()).spawn(run).map(drop)
+}
