@@ -69,7 +69,9 @@ def write_policy(home: Path, sites: int, port: int, rate: int) -> None:
     for number in range(sites):
         site = f'site.url = "https://site-{number}.test"'
         (home / "sites" / f"{number}.toml").write_text(f"{site}\n{origin}\n")
-    (home / "canonry.toml").write_text(f'include = ["sites/*.toml"]\nwatch.rate = {rate}\n')
+    # Each site's robots.txt takes a row too, so the default would have no room for every page.
+    keys = f"watch.rate = {rate}\nfindings.max_pages = 1_000_000"
+    (home / "canonry.toml").write_text(f'include = ["sites/*.toml"]\n{keys}\n')
 
 
 def watch(home: Path, sites: int) -> tuple[float, float]:
@@ -109,7 +111,7 @@ def main() -> None:
             [[known]] = database.execute("SELECT count(*) FROM pages WHERE known_since NOT NULL")
     print(f"{'sites':>8}{'known pages':>14}{'seconds':>10}{'CPU s':>10}{'peak MB':>10}")
     print(f"{args.sites:>8,}{known:>14,}{seconds:>10.0f}{cpu:>10.0f}{megabytes:>10.0f}")
-    if megabytes > MAX_MEGABYTES or known < min(args.sites * args.pages, 100_000):
+    if megabytes > MAX_MEGABYTES or known < args.sites * args.pages:
         sys.exit(f"FAILED: every page must be known, within {MAX_MEGABYTES} MB")
 
 
