@@ -101,7 +101,9 @@ def test_every_old_url_reaches_its_page_in_one_hop(serve: Serve, is_hardened: bo
             for old, new in moved.items():
                 assert_one_hop(proxy, home + old, new)
         assert_one_hop(proxy, f"{SITE}/category/news/page/2/", "/category/updates/page/2/")
-        assert_one_hop(proxy, f"{SITE}/tag/seo/feed/", "/tag/search/feed/")
+        for home in HOMES:
+            assert_one_hop(proxy, f"{home}/tag/seo/feed/", "/tag/search/feed/")
+        assert "wp/v2/tags/" in str(proxy.visitor().get(f"{SITE}/tag/search/feed/").headers)
         for path in ["/contest/", "/bees/"]:
             assert proxy.visitor().get(SITE + path).status == 404, path
 

@@ -146,6 +146,14 @@ fn a_renamed_page_is_one_hop_away_until_a_page_is_back() {
     site.rename("/pricing/", "/plans/");
     site.expect("http://example.test/pricing?utm_source=a", "301 /plans/?utm_source=a");
     site.expect("/pricing/feed/", "301 /plans/feed/");
+    let api = "link: </wp-json/>; rel=\"https://api.w.org/\"";
+    site.answer_with("/pricing/feed/", reply(200, api, "an empty feed"));
+    site.expect("/pricing/feed/", "301 /plans/feed/");
+    site.answer_with(
+        "/pricing/feed/",
+        reply(200, &format!("{api}\nlink: </1>; rel=alternate"), ""),
+    );
+    assert_eq!(site.get("/pricing/feed/"), "200");
     site.expect("/pricing/page/2/?sort=a", "301 /plans/page/2/?sort=a");
     assert_eq!(site.proxy.get("/pricing/").field("cache-control"), Some("private, no-store"));
     assert_eq!(site.proxy.request("POST", "/pricing/", "content-length: 0").status(), 404);

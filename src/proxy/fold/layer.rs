@@ -156,11 +156,14 @@ impl<S: Clone> Fold<S> {
         let mut response = answer.as_mut().await;
         let mut verdict = answer.as_mut().take_verdict();
 
+        let path = uri.as_ref().map_or("", Uri::path);
         let denied =
-            response.as_ref().ok().filter(|it| Denial::may_have(it.status())).and_then(|it| {
-                let asker = asker.or_else(|| Some(self.stranger(https, &uri?)))?;
-                Some((Denial::of(it, asker.url.as_deref()?, &self.policy)?, asker))
-            });
+            response.as_ref().ok().filter(|it| Denial::is_possible(it.status(), path)).and_then(
+                |it| {
+                    let asker = asker.or_else(|| Some(self.stranger(https, uri.as_ref()?)))?;
+                    Some((Denial::of(it, asker.url.as_deref()?, &self.policy)?, asker))
+                },
+            );
         if let Some((denial, asker)) = denied
             && let Some(decided) = Box::pin(self.after_origin(&asker, denial)).await
         {

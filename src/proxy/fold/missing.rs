@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use http::{Response, StatusCode};
+use http::header::LINK;
+use http::{HeaderMap, Response, StatusCode};
 
 use super::queue::WAIT;
 use crate::engine::policy::{Fallback, Policy, Target, Verdict, with_fragment};
-use crate::engine::url::{query, split_fragment};
+use crate::engine::url::{path_of, query, split_fragment};
 use crate::proxy::forward::{Forward, Moved};
 use crate::proxy::guard;
 
@@ -38,14 +39,19 @@ pub(super) struct Absence {
 }
 
 impl Denial {
-    pub(super) fn may_have(status: StatusCode) -> bool {
-        Fallback::is_due(status) || status == StatusCode::MOVED_PERMANENTLY
+    /// A quick test, which nearly all responses fail.
+    pub(super) fn is_possible(status: StatusCode, path: &str) -> bool {
+        match status {
+            StatusCode::OK => path.rsplit('/').take(3).any(|it| it == "feed"),
+            _ => Fallback::is_due(status) || status == StatusCode::MOVED_PERMANENTLY,
+        }
     }
 
     pub(super) fn of<B>(response: &Response<B>, url: &str, policy: &Policy) -> Option<Self> {
-        let status = Some(response.status()).filter(|&it| Self::may_have(it))?;
-        if Fallback::is_due(status) {
-            return Some(Self { status, guess: None });
+        let status = Some(response.status()).filter(|&it| Self::is_possible(it, path_of(url)))?;
+        if !status.is_redirection() {
+            let is_missing = Fallback::is_due(status) || is_feed_of_nothing(response.headers());
+            return is_missing.then_some(Self { status, guess: None });
         }
         // A redirect plugin signs its redirects, and those are what the owner wants.
         let author = response.headers().get("x-redirect-by");
@@ -90,6 +96,15 @@ impl Absence {
             Missed { url: url.to_owned(), status: self.status, has_own_row, moved_from },
         ))
     }
+}
+
+/// WordPress answers for the feed of a missing page or term with an empty one. Only its `Link`
+/// headers show that: they name the REST API, but no object in it.
+fn is_feed_of_nothing(headers: &HeaderMap) -> bool {
+    let says = |text: &str| {
+        headers.get_all(LINK).iter().any(|it| it.to_str().is_ok_and(|it| it.contains(text)))
+    };
+    says("//api.w.org/") && !says("alternate")
 }
 
 /// A move's target, with the parameters of `url` that were no part of the old page's address.
