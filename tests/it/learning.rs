@@ -163,6 +163,11 @@ fn a_renamed_page_is_one_hop_away_until_a_page_is_back() {
     let folder = site.proxy.folder();
     let map = run(folder, "report --moves --format map").stdout;
     assert_eq!(map, "from,to,status,when\n/pricing/,/plans/,301,missing\n");
+    let exported = run(folder, "export --to netlify").stdout;
+    assert!(
+        exported.lines().any(|it| it.starts_with("/pricing") && it.contains("/plans/ 301")),
+        "{exported}"
+    );
     assert!(
         run(folder, "explain /pricing/2/").stdout.contains(&format!("goes to {SITE}/plans/2/"))
     );
