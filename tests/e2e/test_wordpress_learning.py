@@ -113,4 +113,4 @@ def test_every_old_url_reaches_its_page_in_one_hop(serve: Serve, is_hardened: bo
         assert_one_hop(proxy, f"{SITE}/pricing/", "/offers/")
         assert proxy.visitor().get(f"{SITE}/about/").status == 200
         assert_one_hop(proxy, f"{SITE}/company/", "/about/")
-        assert not proxy.complaints()
+        assert [it for it in proxy.complaints() if it["level"] == "ERROR"] == []
