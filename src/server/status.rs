@@ -76,6 +76,14 @@ impl Proxy for Status {
         Ok(())
     }
 
+    fn refuse_move(&self, from: &str, is_refused: bool) -> Result<(), String> {
+        let recorder = self.shared.outputs.recorder.as_ref().ok_or("findings.database is off")?;
+        recorder.refuse_move(from, is_refused);
+        recorder
+            .flush()
+            .map_err(|cause| format!("the findings database cannot be written: {cause}"))
+    }
+
     fn store_trouble(&self) -> Option<String> {
         self.shared.outputs.recorder.as_ref()?.trouble()
     }

@@ -1,11 +1,13 @@
-"""Each job of an editor, done in Chromium, and the proxy's real answer after it and after a restart.
+"""Each job of an editor in Chromium, with the proxy's real answer after it and after a restart.
 
 The last test leaves pictures of every screen in its temporary folder; `--basetemp` chooses where.
 """
 
 import base64
 import json
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +30,8 @@ MISSING = [
     "/jobs/",
     "/.env",
 ]
+TEXT = """<main>Warm the milk, stir in the yeast and the butter, and knead the dough until it is
+smooth. Roll it out, spread it with sugar and cinnamon, and bake the slices until they are golden."""
 GUESSES = [
     {"from": "/our-story", "to": "/about/", "sure": True, "score": 0.9, "why": "same title"},
     {"from": "/bread", "to": SOUND[1], "sure": False, "why": "similar text", "others": SOUND[2:4]},
@@ -42,6 +46,7 @@ GUESSES = [
 class Editor:
     proxy: Proxy
     tab: Page
+    heads: dict[str, str]
 
     def open(self, path: str) -> None:
         self.tab.goto(self.proxy.admin_url(path))
@@ -81,6 +86,25 @@ class Editor:
         self.restart()
         self.sees(answers)
 
+    def rename_a_page(self) -> None:
+        """Publishes /buns/, and then moves it to /rolls/, which canonry learns by its text."""
+
+        def is_remembered() -> bool:
+            sql = "SELECT 1 FROM pages WHERE url = ? AND fingerprint IS NOT NULL"
+            with closing(sqlite3.connect(self.proxy.home / "canonry.db")) as store:
+                return bool(store.execute(sql, [SITE + path]).fetchone())
+
+        for path in ("/buns/", "/rolls/"):
+            self.heads.pop("/buns/", None)
+            self.heads[path] = (
+                f'<title>Buns</title><link rel="canonical" href="{SITE}{path}">{TEXT}'
+            )
+            self.sees({path: "200"})
+            self.proxy.wait_until(is_remembered, f"the text of {path}")
+        self.sees({"/buns/": "301 /rolls/"})
+        moves = ("report", "--config", self.proxy.config, "--moves")
+        self.proxy.wait_until(lambda: "/rolls/" in canonry(*moves).stdout, "the move")
+
     def report(self, *flags: str) -> list[str]:
         out = canonry("report", "--config", self.proxy.config, "--format", "json", *flags).stdout
         return sorted(row.get("page", row.get("url")) for row in json_lines(out))
@@ -98,7 +122,7 @@ def editor(serve: Serve, tmp_path: Path) -> Iterator[Editor]:
         proxy = serve(
             {"site": {"url": SITE}, "origin": {"url": origin}},
             include=[str(tmp_path / "shop.toml")],
-            redirect={"maps": [str(tmp_path / "moves.csv")]},
+            redirect={"maps": [str(tmp_path / "moves.csv")], "learn": True},
             server={"trusted_proxies": ["127.0.0.1"]},
             admin={"token": TOKEN, "edits": "edits"},
         )
@@ -111,7 +135,7 @@ def editor(serve: Serve, tmp_path: Path) -> Iterator[Editor]:
             tab.on("console", lambda message: messages.append(message.text))
             password = base64.b64encode(f"editor:{TOKEN}".encode()).decode()
             tab.set_extra_http_headers({"Authorization": f"Basic {password}"})
-            editor = Editor(proxy, tab)
+            editor = Editor(proxy, tab, heads)
             proxy.wait_until(lambda: f"{SHOP}/post-1/" in editor.report(), "the last finding")
             proxy.wait_until(lambda: len(editor.report("--not-found")) == len(MISSING), "the list")
             try:
@@ -232,6 +256,23 @@ def test_a_migration_is_reviewed_guess_by_guess(editor: Editor, tmp_path: Path) 
     )
 
 
+def test_a_learned_move_is_refused_and_then_kept_as_a_row(editor: Editor) -> None:
+    editor.rename_a_page()
+    editor.open("/map")
+    editor.tab.get_by_role("link", name="Learned moves").click()
+    editor.press("Refuse")
+    editor.sees_for_good({"/buns/": "404"})
+    editor.open("/history")
+    editor.press("Undo")
+    editor.sees({"/buns/": "301 /rolls/"})
+
+    editor.open("/moves")
+    editor.press("Keep as a row")
+    expect(editor.row("/buns/")).to_contain_text("has a row")
+    editor.proxy.edit(findings={"database": "off"}, redirect={"learn": False})
+    editor.sees_for_good({"/buns/": "301 /rolls/"})
+
+
 def test_an_incident_is_dismissed_on_its_own_site_and_brought_back(editor: Editor) -> None:
     everything, elsewhere = editor.report(), editor.report("--site", SHOP)
     editor.open("/")
@@ -286,7 +327,9 @@ def test_every_screen_fits(editor: Editor, tmp_path: Path, width: int, scheme: s
     editor.open("/")
     editor.tab.get_by_text("Dismiss it").first.click()
     look("sites")
-    for name in ("import", "history", "dismissed", "redirects", "findings", "explain?url=/team/"):
+    editor.rename_a_page()
+    others = ("moves", "import", "history", "dismissed", "redirects", "findings")
+    for name in (*others, "explain?url=/team/"):
         editor.open(f"/{name}")
         look(name.partition("?")[0])
     editor.open("/page?url=/post-1/")

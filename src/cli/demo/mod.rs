@@ -20,7 +20,7 @@ use crate::server;
 
 const POLICY: &str = r#"
 path = { trailing_slash = "add", merge_slashes = true, lowercase = true, index_files = ["index.html"] }
-redirect = { fold = true, max_age = "0s", maps = ["moves.csv"] }
+redirect = { fold = true, learn = true, max_age = "0s", maps = ["moves.csv"] }
 rule = [{ paths = ["/repaired/**"], html = { mode = "repair", rewrite = ["links"] } }]
 "#;
 const MAP: &str = "\
@@ -45,6 +45,9 @@ const MATCHES: &str = r#"{"from":"/our-story.html","to":"/about/","sure":true,"s
 {"from":"/bread.html","to":"/blog/sourdough/","sure":false,"score":0.52,"why":"similar text","others":["/blog/rye/","/blog/focaccia/"]}
 {"from":"/guestbook.html","to":null,"sure":false,"score":0,"why":"nothing alike","others":[]}
 "#;
+
+/// The store commits once a second.
+const UNTIL_STORED: std::time::Duration = std::time::Duration::from_millis(1500);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -114,7 +117,12 @@ async fn tour(url: &str, second: &str) -> anyhow::Result<()> {
     let (client, timeouts) = (Client::new(&origin)?, Timeouts::uniform(origin.connect_timeout));
     let paths =
         site::paths().chain([VARIANT, FOLDED, LOOPING, MOVED, GONE, "/team/"]).chain(FORGOTTEN);
-    for (site, path) in paths.map(|path| (url, path)).chain([(second, "/")]) {
+    let visits = [site::RENAMED[0]].into_iter().chain(paths).map(|path| (url, path));
+    for (site, path) in visits.chain([(second, "/"), (url, site::RENAMED[0])]) {
+        // The page must be in the store by its second visit, when it has been renamed.
+        if site == second {
+            tokio::time::sleep(UNTIL_STORED).await;
+        }
         let mut request = Request::get(path).header(HOST, site.trim_start_matches("http://"));
         // A scanner's guess comes from no page.
         if !path.ends_with(".php") {
@@ -163,6 +171,7 @@ The dashboard shows what broke, who is to blame, and what is not found:
   There you can act, and undo whatever you did:
     Not found: one click redirects /recipes/focaccia/ to the page that was meant.
     Map: add, change, import and download redirects, and see which ones are used.
+    Map, Learned moves: /buns/ was renamed, and canonry found it again. Keep or refuse that.
     Incidents: dismiss the one that you intend, with a reason.
     Map, Import: upload {matches} to review the guesses of a migration.
 

@@ -2,10 +2,11 @@
 
 use std::io;
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HOST, LOCATION};
-use http::{Request, Response};
+use http::{Request, Response, Uri};
 use http_body_util::Full;
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
@@ -16,6 +17,12 @@ const BANNER: &str = r#"<div id="cookie-banner"></div>"#;
 const OLD_LINK: &str = r#"<a href="/2019/05/sourdough.html">Our first recipe</a>"#;
 const PHP_WARNING: &str = "<br />\n<b>Warning</b>:  Undefined variable $sku in <b>/var/www/wp-content/plugins/shop/shop.php</b> on line <b>88</b><br />\n";
 
+/// A page that an editor renames right after its first visit: its old path and its new one.
+pub(super) const RENAMED: [&str; 2] = ["/buns/", "/cinnamon-buns/"];
+/// As in WordPress, this link leads to that page under whatever name it has.
+const SHORTLINK: &str = "/?p=7";
+static IS_RENAMED: AtomicBool = AtomicBool::new(false);
+
 enum Fault {
     None,
     BeforeDoctype(&'static str),
@@ -23,6 +30,8 @@ enum Fault {
     /// The page names this URL in place of its own.
     Names(&'static str),
     NoTag,
+    /// No fault: the page says which object it shows, as WordPress does.
+    Shortlink,
     /// The page names this path as its Spanish version, which does not name it back.
     Translated(&'static str),
 }
@@ -59,19 +68,25 @@ pub(super) async fn serve(listener: TcpListener) -> io::Result<()> {
         let service = service_fn(|request: Request<_>| {
             let host = request.headers().get(HOST).and_then(|it| it.to_str().ok());
             let site = format!("http://{}", host.unwrap_or_default());
-            std::future::ready(respond(request.uri().path(), &site))
+            std::future::ready(respond(request.uri(), &site))
         });
         tokio::spawn(Builder::new().serve_connection(TokioIo::new(socket), service));
     }
 }
 
-fn respond(path: &str, site: &str) -> http::Result<Response<Full<Bytes>>> {
+fn respond(uri: &Uri, site: &str) -> http::Result<Response<Full<Bytes>>> {
+    let (path, renamed) = (uri.path(), RENAMED[usize::from(IS_RENAMED.load(Ordering::Relaxed))]);
+    IS_RENAMED.fetch_or(path == RENAMED[0], Ordering::Relaxed);
+    let shortlink = Fault::Shortlink;
+    let pages = PAGES.iter().map(|(path, title, fault)| (*path, *title, fault));
+    let mut pages = pages.chain([(renamed, "Cinnamon buns", &shortlink)]);
     let moved = match path {
+        _ if uri == SHORTLINK => Some(renamed),
         "/old-shop/" => Some("/shop/"),
         "/looping/" => Some("/looping"),
         _ => None,
     };
-    let (response, page) = (Response::builder(), PAGES.iter().find(|(known, ..)| *known == path));
+    let (response, page) = (Response::builder(), pages.find(|(known, ..)| *known == path));
     match (moved, page) {
         (Some(to), _) => response.status(301).header(LOCATION, to).body(Full::default()),
         (_, Some((path, title, fault))) => {
@@ -93,6 +108,9 @@ fn page(site: &str, path: &str, title: &str, fault: &Fault) -> String {
         Fault::BeforeDoctype(text) => (*text, tag(url)),
         Fault::InHead(markup) => ("", format!("{markup}\n{}", tag(url))),
         Fault::Names(href) => ("", tag(href)),
+        Fault::Shortlink => {
+            ("", format!("{}<link rel=\"shortlink\" href=\"{site}{SHORTLINK}\">\n", tag(url)))
+        }
         Fault::NoTag => ("", String::new()),
         Fault::Translated(path) => {
             ("", tag(url) + &alternate("en", url) + &alternate("es", &[site, path].concat()))

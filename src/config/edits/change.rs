@@ -16,11 +16,15 @@ pub(super) struct SiteChange {
     /// The lines of the `[[ignore]]` entries to add, and of those to remove.
     pub(super) dismissed: Vec<String>,
     pub(super) restored: Vec<String>,
+    /// The old URLs of learned moves, and whether each is now refused. The findings database keeps
+    /// that, so these are here only to be undone.
+    #[serde(default)]
+    pub(super) moves: Vec<(String, bool)>,
 }
 
 impl SiteChange {
     pub(super) fn len(&self) -> usize {
-        self.rows.len() + self.dismissed.len() + self.restored.len()
+        self.rows.len() + self.dismissed.len() + self.restored.len() + self.moves.len()
     }
 }
 
@@ -42,7 +46,15 @@ impl Change {
         self.site(site).restored.push(lines);
     }
 
-    /// How many rows and entries it touches.
+    pub(crate) fn refuse_move(&mut self, site: &str, from: &str, is_refused: bool) {
+        self.site(site).moves.push((from.to_owned(), is_refused));
+    }
+
+    pub(crate) fn moves(&self) -> impl Iterator<Item = &(String, bool)> {
+        self.0.values().flat_map(|change| &change.moves)
+    }
+
+    /// How many rows, entries and moves it touches.
     pub(crate) fn len(&self) -> usize {
         self.0.values().map(SiteChange::len).sum()
     }
@@ -52,10 +64,11 @@ impl Change {
     }
 
     pub(crate) fn reversed(self) -> Self {
-        let reverse = |SiteChange { rows, dismissed, restored }| SiteChange {
+        let reverse = |SiteChange { rows, dismissed, restored, moves }| SiteChange {
             rows: rows.into_iter().map(RowEdit::reversed).collect(),
             dismissed: restored,
             restored: dismissed,
+            moves: moves.into_iter().map(|(from, is_refused)| (from, !is_refused)).collect(),
         };
         Self(self.0.into_iter().map(|(site, change)| (site, reverse(change))).collect())
     }

@@ -57,7 +57,7 @@ fn save(folder: &Folder, config: &mut Config, change: &Change) -> Result<bool, E
             edits.version = MapVersion::read(&staged.temporary).ok();
             files.push((&mut edits.map, staged));
         }
-        if change.len() > change.rows.len() {
+        if !change.dismissed.is_empty() || !change.restored.is_empty() {
             let staged = folder.stage(&edits.ignores.path, &edits.ignores.text)?;
             files.push((&mut edits.ignores, staged));
         }

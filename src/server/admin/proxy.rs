@@ -16,6 +16,8 @@ pub(crate) trait Proxy: Send + Sync {
     /// Asks the origin for pairs of site and URL, and stores what they show.
     fn recheck(&self, urls: Vec<(String, String)>)
     -> BoxFuture<'static, Result<Rechecked, String>>;
+    /// Stores that a learned move is refused, or is so no longer. This blocks.
+    fn refuse_move(&self, from: &str, is_refused: bool) -> Result<(), String>;
     /// Why new findings are not being stored.
     fn store_trouble(&self) -> Option<String>;
     /// Runs the configuration that `edit` returns, if any. No reload or other edit happens

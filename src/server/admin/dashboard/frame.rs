@@ -25,7 +25,7 @@ const SECTIONS: [(&str, &[&str]); 7] = [
     ("Incidents", &[""]),
     ("Findings", &["findings"]),
     ("Not found", &["not-found"]),
-    ("Map", &["map", "import", "review"]),
+    ("Map", &["map", "moves", "import", "review"]),
     ("Redirects", &["redirects"]),
     ("History", &["history", "dismissed"]),
     ("Explain", &["explain"]),

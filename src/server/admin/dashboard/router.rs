@@ -42,7 +42,7 @@ struct Notice<'a> {
 pub(crate) fn methods(path: &str) -> &'static str {
     match path {
         "/recheck" | "/dismiss" | "/undo" => "POST",
-        "/map" | "/not-found" | "/import" | "/review" => "GET, HEAD, POST",
+        "/map" | "/moves" | "/not-found" | "/import" | "/review" => "GET, HEAD, POST",
         _ => "GET, HEAD",
     }
 }
@@ -115,6 +115,7 @@ fn screen(path: &str) -> Option<Screen> {
         "page" => Stored(|frame, reader| Ok(ok(Page::read(frame, reader)?))),
         "not-found" => Stored(|frame, reader| Ok(ok(NotFoundList::read(frame, reader)?))),
         "redirects" => Stored(|frame, reader| Ok(ok(RedirectList::read(frame, reader)?))),
+        "moves" => Stored(map::moves::show),
         "explain" => Running(|frame, _| Ok(ok(Explain::new(frame)))),
         "map" => Running(map::screen::show),
         "map.csv" => Running(map::screen::download),

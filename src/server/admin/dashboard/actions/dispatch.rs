@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use super::plan::{self, Plan};
-use super::{dismiss, not_found, rows, uploads};
+use super::{dismiss, moves, not_found, rows, uploads};
 use crate::config::edits::{Draft, History};
 use crate::server::admin::dashboard::form::Form;
 use crate::server::admin::dashboard::frame::{EDITS_ARE_OFF, Frame};
@@ -18,6 +18,8 @@ pub(crate) fn perform(proxy: &dyn Proxy, path: &str, form: &Form) -> Result<Repl
     let (home, action): (_, plan::Action) = match (path, form.fields.get("do")) {
         ("map", "delete") => ("./map", rows::delete),
         ("map", _) => return rows::save(proxy, form),
+        ("moves", "keep") => ("./moves", moves::keep),
+        ("moves", "refuse" | "allow") => ("./moves", moves::refuse),
         ("not-found", _) => ("./not-found", not_found::act),
         ("import", "import") => ("./map", uploads::import),
         ("import", _) => return uploads::keep(&proxy.sites(), form),

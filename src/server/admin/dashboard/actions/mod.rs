@@ -2,6 +2,7 @@
 
 mod dismiss;
 mod dispatch;
+mod moves;
 mod not_found;
 mod plan;
 mod rows;

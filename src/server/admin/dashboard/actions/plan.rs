@@ -49,6 +49,9 @@ pub(super) fn carry_out(
             let mut frame = Frame::new(running, "", &form.fields, None);
             frame.choose(&reader)?;
             let Plan { draft, summary, undoes } = action(&frame, &reader)?;
+            for (from, is_refused) in draft.applied.moves() {
+                proxy.refuse_move(from, *is_refused).map_err(Refusal::unavailable)?;
+            }
             Ok(draft.commit(&running.config, &summary, undoes)?)
         };
         let saved: Result<_, Refusal> = save();
