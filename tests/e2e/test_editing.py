@@ -31,7 +31,7 @@ MISSING = [
     "/.env",
 ]
 TEXT = """<main>Warm the milk, stir in the yeast and the butter, and knead the dough until it is
-smooth. Roll it out, spread it with sugar and cinnamon, and bake the slices until they are golden."""
+smooth. Roll it out, spread it with sugar and cinnamon, and bake the slices until golden."""
 GUESSES = [
     {"from": "/our-story", "to": "/about/", "sure": True, "score": 0.9, "why": "same title"},
     {"from": "/bread", "to": SOUND[1], "sure": False, "why": "similar text", "others": SOUND[2:4]},

@@ -204,5 +204,5 @@ def test_summary_and_remedies_of_6000_findings_print_on_two_sheets(
             assert "Contents" in first
         page.pdf(path=pdf, format="A4", margin=margins)  # type: ignore[arg-type]
     whole = subprocess.check_output(["pdftotext", pdf, "-"], text=True)
-    assert "more are in the HTML file" in whole
+    assert "The HTML file has" in whole
     assert whole.count("\f") <= 12
