@@ -107,7 +107,7 @@ class Editor:
 
     def report(self, *flags: str) -> list[str]:
         out = canonry("report", "--config", self.proxy.config, "--format", "json", *flags).stdout
-        return sorted(row.get("page", row.get("url")) for row in json_lines(out))
+        return sorted(row.get("page") or row["url"] for row in json_lines(out))
 
 
 @pytest.fixture
