@@ -51,9 +51,9 @@ pub(super) async fn follow(shared: Arc<Shared>) {
         let listing = spawn_blocking(move || Listing::of(&folder)).await.unwrap_or_default();
         if listing.is_some() && listing == previous && listing != taken {
             let shared = Arc::clone(&shared);
-            match spawn_blocking(move || reconfigure(&shared, &mut refresh)).await {
-                Ok(Err(cause)) => tracing::error!(%cause, "the edits cannot be taken up"),
-                Ok(Ok(())) | Err(_) => {}
+            let refreshed = spawn_blocking(move || reconfigure(&shared, &mut refresh)).await;
+            if let Ok(Err(cause)) = refreshed {
+                tracing::error!(%cause, "the edits cannot be taken up");
             }
             taken.clone_from(&listing);
         }

@@ -77,8 +77,6 @@ class Editor:
         assert {path: text.strip() for path, text in short.items()} == answers
 
     def restart(self) -> None:
-        # The tab must not still be loading something from the old process.
-        self.tab.goto("about:blank")
         self.proxy = self.proxy.restarted()
 
     def sees_for_good(self, answers: dict[str, str]) -> None:
@@ -142,7 +140,9 @@ def editor(serve: Serve, tmp_path: Path) -> Iterator[Editor]:
                 yield editor
             finally:
                 editor.proxy.kill()
-    assert [text for text in messages if "status of 422" not in text] == []
+    # A refused form has the status 422, and a restart can cut off the browser's late icon request.
+    expected = ("status of 422", "net::ERR_CONNECTION_")
+    assert [text for text in messages if not any(it in text for it in expected)] == []
 
 
 def test_add_change_delete_and_undo_a_row(editor: Editor) -> None:

@@ -77,7 +77,6 @@ impl Recorder {
     }
 
     /// A refused move is neither applied nor learned again, until the refusal is taken back.
-    #[allow(dead_code, reason = "the dashboard does not list moves yet")]
     pub(crate) fn refuse_move(&self, from: &str, is_refused: bool) {
         self.tell_of_move(from, MoveNews::Refused(is_refused));
         let hash = self.shared.hasher.hash_one(key(from));
