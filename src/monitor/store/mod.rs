@@ -59,5 +59,5 @@ pub(crate) use recorder::{Answer, Recorder, Visitor};
 pub(crate) use rounds::Rounds;
 pub(crate) use scratch::ScratchStore;
 pub(crate) use settings::Settings;
-pub(crate) use survey::{OpenRegression, Survey};
+pub(crate) use survey::OpenRegression;
 pub(crate) use timestamp::Timestamp;

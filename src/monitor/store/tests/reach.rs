@@ -248,7 +248,7 @@ fn a_survey_has_the_home_page_neighbours_and_each_kind_and_is_repeated_for_a_new
     let outbox = Outbox::new(&store.path);
     let waiting = || outbox.unsurveyed(&store.settings.ignores, 9).unwrap();
     store.answer_at(2, "/product/1/", 404, None);
-    let Survey { incident, urls, .. } = waiting().remove(0);
+    let crate::monitor::store::survey::Survey { incident, urls, .. } = waiting().remove(0);
     assert!(urls.len() == 20 && !urls.contains(&url("/product/1/")));
     for path in ["/", "/product/0/", "/product/2/", "/docs/0/"] {
         assert!(urls.contains(&url(path)), "{path}");
