@@ -15,6 +15,8 @@ use super::pool;
 use super::transit::InTransit;
 use super::upload::Progress;
 
+const MAX_TRAILER_BYTES: usize = 16 << 10;
+
 pub(crate) struct OriginBody {
     incoming: Incoming,
     /// `None` once the connection has nothing more to read for this body. It is declared last, so that
@@ -75,7 +77,7 @@ impl Body for OriginBody {
     ) -> Poll<Option<Result<Frame<Bytes>, ClientError>>> {
         let Self { incoming, transfer } = self.get_mut();
         let mut poll = |cx: &mut Context<'_>| {
-            Pin::new(&mut *incoming).poll_frame(cx).map_err(ClientError::from)
+            Pin::new(&mut *incoming).poll_frame(cx).map(|frame| frame.map(checked))
         };
         let Some(Transfer { conn: Some(conn), upload, limit, stalled_since, .. }) = transfer else {
             return poll(cx);
@@ -111,4 +113,16 @@ impl Body for OriginBody {
     fn size_hint(&self) -> SizeHint {
         self.incoming.size_hint()
     }
+}
+
+/// hyper would let the trailers be as large as a head.
+fn checked(frame: hyper::Result<Frame<Bytes>>) -> Result<Frame<Bytes>, ClientError> {
+    let frame = frame?;
+    let fields = frame.trailers_ref().into_iter().flatten();
+    if fields.map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>()
+        > MAX_TRAILER_BYTES
+    {
+        return Err(ClientError::Unusable("its trailers exceed 16 KiB"));
+    }
+    Ok(frame)
 }

@@ -50,6 +50,7 @@ impl Conn {
         let (sender, http) = Builder::new()
             .allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
+            .max_header_size(MAX_HEAD_BYTES)
             .max_buf_size(MAX_HEAD_BYTES)
             .max_headers(MAX_FIELDS)
             .handshake(TokioIo::new(wire))

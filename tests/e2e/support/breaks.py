@@ -34,7 +34,9 @@ NOT_FOUND = "add_filter('request', fn () => ['error' => '404']);"
 BREAKS = [
     Break("site noindex", NOINDEX, "SITE-NOINDEX", "/"),
     Break("section noindex", on_products(NOINDEX), "NOINDEX-APPEARED"),
-    Break("staging host", canonical("str_replace('www.', 'staging.', $url)"), "CANONICAL-OTHER-HOST"),
+    Break(
+        "staging host", canonical("str_replace('www.', 'staging.', $url)"), "CANONICAL-OTHER-HOST"
+    ),
     Break("home page", canonical("home_url('/')"), "CANONICAL-HOME"),
     Break("another page", canonical("home_url('/about/')"), "CANONICAL-CHANGED"),
     Break(
