@@ -79,7 +79,8 @@ def test_an_editors_work_and_one_failed_request_wake_nobody(
         assert {(it["rule"], it["severity"]) for it in lost} == {("PAGE-LOST", "medium")}
     finally:
         site.php("""foreach ([23, 24, 25] as $n) {
-            wp_update_post(['ID' => 100 + $n, 'post_status' => 'publish', 'post_name' => "post-$n"]);
+            $post = ['ID' => 100 + $n, 'post_status' => 'publish', 'post_name' => "post-$n"];
+            wp_update_post($post);
         }""")
 
 

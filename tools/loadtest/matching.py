@@ -52,7 +52,7 @@ def write_sites(folder: Path, pages: int, words: int) -> None:
 
 def measure(folder: Path) -> tuple[float, float]:
     """The CPU seconds and the peak megabytes of one run."""
-    command = [os.path.abspath(binary()), "match", "old.jsonl", "new.jsonl", "--format", "json"]
+    command = [binary(), "match", "old.jsonl", "new.jsonl", "--format", "json"]
     with (folder / "out.jsonl").open("wb") as out:
         process = subprocess.Popen(command, cwd=folder, stdout=out, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)

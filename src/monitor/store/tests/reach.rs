@@ -95,7 +95,8 @@ fn what_follows_from_a_break_joins_its_incident() {
         canonical: Some(url("/product/")),
         ..page(path, &[RuleId::CANONICAL_OTHER_PAGE])
     };
-    let cases: [(&dyn Fn(&str) -> PageReport, _, _); 3] = [
+    type Broken<'a> = &'a dyn Fn(&str) -> PageReport;
+    let cases: [(Broken<'_>, _, _); 3] = [
         (&noindex, "NOINDEX-APPEARED", ""),
         (&at_home, "CANONICAL-HOME", "CANONICAL-CHANGED+"),
         (&at_shop, "CANONICAL-CHANGED", "CANONICAL-OTHER-PAGE+"),
