@@ -110,7 +110,8 @@ def test_an_unread_access_log_stalls_no_request(
     os.mkfifo(pipe)
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)):
         proxy = serve(origin.policy, log={"access": str(pipe)})
-        long_url = f"{SITE}/?padding={'x' * 4000}"
+        # One long word would be masked as a secret, and the short lines would fill the log slowly.
+        long_url = f"{SITE}/?{'padding=some&' * 150}"
         with Load(proxy.visitor, lambda visitor: visitor.get(long_url).status) as load:
             proxy.wait_until(lambda: proxy.metric("canonry_log_lines_dropped_total"), "drops")
             load.let_pass(200)
