@@ -85,7 +85,8 @@ impl AsyncRead for Wire {
         if self.flags.wants_quickack.swap(false, Relaxed) {
             self.socket.get_ref().quickack();
         }
-        self.socket.set_limit(read_size() as u64);
+        // hyper doubles its buffer after a read that fills it, so each read stays one byte short.
+        self.socket.set_limit(read_size() as u64 - 1);
         let before = buffer.filled().len();
         let polled = Pin::new(&mut self.socket).poll_read(cx, buffer);
         self.look_for_length(&buffer.filled()[before..]);
