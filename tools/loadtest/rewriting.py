@@ -19,7 +19,8 @@ SITEMAPS = [
     Workload("sitemap.gz, rewrite", "/sitemap.xml.gz", rewrite=True),
 ]
 SITEMAP_BYTES = 50_000_000
-LIMIT_KB = 10_000
+# Up to 16 MiB of a sitemap's URLs are kept, to be judged.
+LIMIT_KB = 25_000
 
 
 def sitemap() -> bytes:
