@@ -15,7 +15,6 @@ use std::mem::MaybeUninit;
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -24,6 +23,7 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use tokio::process::{Child, Command};
 
 /// Set for a process that is to receive its listeners.
 const VARIABLE: &str = "CANONRY_HANDOVER";
@@ -37,7 +37,7 @@ pub(super) type Listener = (SocketAddr, TcpListener);
 
 /// The new process, seen from the old. Dropping it before `release` kills it.
 pub(super) struct Successor {
-    child: Option<Child>,
+    child: Child,
     channel: tokio::net::UnixStream,
 }
 
@@ -53,7 +53,7 @@ impl Successor {
         ours.set_nonblocking(true)?;
         let channel = tokio::net::UnixStream::from_std(ours)?;
         // The binary may be on a slow disk, and this thread must go on accepting connections.
-        let start = move || Ok::<_, io::Error>(Self { child: Some(spawn(theirs)?), channel });
+        let start = move || Ok::<_, io::Error>(Self { child: spawn(theirs)?, channel });
         let mut this = tokio::task::spawn_blocking(start).await??;
         match tokio::time::timeout(START_TIME, this.pass(listeners)).await {
             Ok(Ok(())) => Ok(this),
@@ -75,21 +75,13 @@ impl Successor {
     }
 
     pub(super) fn id(&self) -> u32 {
-        self.child.as_ref().map_or(0, Child::id)
+        self.child.id().unwrap_or(0)
     }
 
     /// Lets the new process take over.
-    pub(super) fn release(mut self) {
-        self.child = None;
-    }
-}
-
-impl Drop for Successor {
-    fn drop(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            let _ = child.kill();
-            std::thread::spawn(move || child.wait());
-        }
+    pub(super) fn release(self) {
+        // Dropping the handle would kill the process.
+        std::mem::forget(self.child);
     }
 }
 
@@ -99,9 +91,10 @@ fn spawn(channel: UnixStream) -> io::Result<Child> {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();
     let mut command = Command::new(&program);
-    command.args(arguments).env(VARIABLE, "1").stdin(OwnedFd::from(channel)).spawn().map_err(
-        |cause| io::Error::new(cause.kind(), format!("cannot run {}: {cause}", program.display())),
-    )
+    command.args(arguments).env(VARIABLE, "1").stdin(OwnedFd::from(channel)).kill_on_drop(true);
+    command.spawn().map_err(|cause| {
+        io::Error::new(cause.kind(), format!("cannot run {}: {cause}", program.display()))
+    })
 }
 
 fn send_listener(channel: impl AsFd, address: SocketAddr, socket: &TcpListener) -> io::Result<()> {
