@@ -21,8 +21,7 @@ pub(super) fn run(config: &Config, filter: &Filter) -> anyhow::Result<()> {
     let database = config.findings.database.as_ref().context("findings.database is off")?;
     let urls = Reader::open(database).and_then(|reader| reader.to_recheck(filter));
     let urls = urls.with_context(|| format!("cannot read {}", database.display()))?;
-    let (max_pages, settings) = (config.findings.max_pages, Settings::of(config));
-    let recorder = Recorder::start(database, max_pages, settings, Box::new(|_, _, _| {}));
+    let recorder = Recorder::start(database, Settings::of(config), Box::new(|_, _, _| {}));
     let pages = |policy: &Policy| {
         let (recorder, site) = (recorder.clone(), policy.origin().to_owned());
         HtmlLayer::new(policy.clone(), move |report: &PageReport| recorder.page(&site, report))

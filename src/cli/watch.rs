@@ -90,8 +90,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     }
     drop((sites, journal));
     let load = move |running: Option<&Config>| args.load(dashboard, running);
-    server::run::<anyhow::Error>(load, server::Upgrades::Refused, |bound| {
-        if let Some(address) = bound.admin {
+    server::run::<anyhow::Error>(load, server::Upgrades::Refused, |admin| {
+        if let Some(address) = admin {
             let _ = writeln!(io::stdout(), "The dashboard is at http://{address}/");
         }
     })?;
@@ -108,8 +108,7 @@ async fn run_once(
     config.warnings.iter().for_each(|warning| tell(format_args!("{warning}\n")));
     let _lock = lock(database)?;
     rlimit::increase_nofile_limit(u64::MAX)?;
-    let (max_pages, settings) = (config.findings.max_pages, Settings::with_alerts(config));
-    let recorder = Recorder::start(database, max_pages, settings, Box::new(|_, _, _| {}));
+    let recorder = Recorder::start(database, Settings::with_alerts(config), Box::new(|_, _, _| {}));
     let unsent =
         watch::once(Arc::clone(sites), recorder.clone(), Arc::clone(journal), database).await;
     recorder.close();

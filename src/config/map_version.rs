@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::stamp::Stamp;
 use crate::engine::input;
 
 /// How long a file that looks unfinished must stay unchanged before it is read.
@@ -18,24 +19,11 @@ const ONE_WRITE: u64 = 4096;
 
 pub(super) const STILL_WRITTEN: &str = "it is still being written";
 
-/// A file's size and time of change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Stamp {
-    bytes: u64,
-    modified: SystemTime,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> io::Result<Self> {
-        let metadata = fs::metadata(path)?;
-        Ok(Self { bytes: metadata.len(), modified: metadata.modified()? })
-    }
-}
-
 /// What a map's file looked like when it was read.
 #[derive(Clone, Debug)]
 pub(crate) struct MapVersion {
     stamp: Stamp,
+    modified: SystemTime,
     /// A checksum of each line that is not blank.
     lines: Arc<[u32]>,
     ends_with_line_break: bool,
@@ -43,7 +31,8 @@ pub(crate) struct MapVersion {
 
 impl MapVersion {
     pub(super) fn read(path: &Path) -> io::Result<Self> {
-        let stamp = Stamp::of(path)?;
+        let file = fs::metadata(path)?;
+        let (stamp, modified) = (Stamp::new(&file), file.modified()?);
         let mut text = BufReader::new(input::utf8(File::open(path)?));
         let (mut line, mut lines, mut ends_with_line_break) = (Vec::new(), Vec::new(), true);
         while text.read_until(b'\n', &mut line)? > 0 {
@@ -53,7 +42,7 @@ impl MapVersion {
             }
             line.clear();
         }
-        Ok(Self { stamp, lines: lines.into(), ends_with_line_break })
+        Ok(Self { stamp, modified, lines: lines.into(), ends_with_line_break })
     }
 
     /// Reads the version that is to replace this one. If it looks unfinished, its writer gets until
@@ -61,7 +50,7 @@ impl MapVersion {
     pub(super) fn successor(&self, path: &Path, deadline: Instant) -> io::Result<Self> {
         let new = loop {
             let new = Self::read(path)?;
-            let age = new.stamp.modified.elapsed().unwrap_or_default();
+            let age = new.modified.elapsed().unwrap_or_default();
             if !new.may_be_unfinished(self) || age >= QUIET_TIME {
                 break new;
             } else if Instant::now() >= deadline {
@@ -77,7 +66,7 @@ impl MapVersion {
 
     /// Whether the file has not changed since this version was read.
     pub(super) fn is_current(&self, path: &Path) -> bool {
-        Stamp::of(path).is_ok_and(|stamp| stamp == self.stamp)
+        Stamp::of(path).is_ok_and(|stamp| stamp == Some(self.stamp))
     }
 
     fn may_be_unfinished(&self, running: &Self) -> bool {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use sd_notify::NotifyState;
 use tokio::net::TcpListener;
-use tokio::sync::{RwLock, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::connection::Entrance;
@@ -17,12 +17,10 @@ use super::edits;
 use super::handover::{Listener, Predecessor, Successor};
 use super::listen::{self, Acceptor};
 use super::memory;
-use super::notifier::Notifier;
 use super::outputs::Outputs;
 use super::rounds;
-use super::signals::{Command, Commands, Signals};
+use super::signals::{Command, Signals};
 use super::state::Shared;
-use super::status::Status;
 use super::workers::Workers;
 use crate::config::{Config, ConfigError};
 use crate::monitor::moves::Learner;
@@ -35,11 +33,6 @@ const CHECK_DRAIN_EVERY: Duration = Duration::from_millis(20);
 /// Reads the configuration. At a reload it is given the one that is running.
 type Load = Arc<dyn Fn(Option<&Config>) -> Result<Config, ConfigError> + Send + Sync>;
 
-/// The addresses in use, with any port 0 filled in.
-pub(crate) struct Bound {
-    pub(crate) admin: Option<SocketAddr>,
-}
-
 /// Whether running the same command line again gives a process that can take over.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Upgrades {
@@ -48,24 +41,24 @@ pub(crate) enum Upgrades {
 }
 
 /// Serves until SIGTERM or SIGINT, or until another process has taken over after SIGUSR2. SIGHUP
-/// calls `load` again, with the running configuration.
+/// calls `load` again, with the running configuration. `on_ready` gets the admin listener's address.
 pub(crate) fn run<E: From<io::Error> + From<ConfigError>>(
     load: impl Fn(Option<&Config>) -> Result<Config, ConfigError> + Send + Sync + 'static,
     upgrades: Upgrades,
-    on_ready: impl FnOnce(Bound),
+    on_ready: impl FnOnce(Option<SocketAddr>),
 ) -> Result<(), E> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(8)
         .build()?;
     // A large map takes seconds to load, and a signal that comes meanwhile is obeyed afterwards.
-    let commands = runtime.block_on(async { Commands::listen() })?;
+    let mut signals = runtime.block_on(async { Signals::listen() })?;
     let config = memory::on_own_thread(|| load(None))??;
     let outputs = Arc::new(Outputs::start(&config)?);
     let outcome: io::Result<()> = runtime.block_on(async {
-        let mut signals = Signals::listen(commands)?;
-        let (mut server, bound) = Server::start(config, &outputs).await?;
-        on_ready(bound);
+        signals.listen_for_stop()?;
+        let (mut server, admin) = Server::start(config, &outputs).await?;
+        on_ready(admin);
         let successor = server.serve(&mut signals, Arc::new(load), upgrades).await;
         server.stop(&mut signals, successor).await;
         Ok(())
@@ -78,10 +71,6 @@ pub(crate) fn run<E: From<io::Error> + From<ConfigError>>(
 struct Server {
     shared: Arc<Shared>,
     certificates: CertificateKeeper,
-    /// During an upgrade there are two processes. Only the one in which this is true may order
-    /// certificates or send alerts.
-    is_primary: watch::Sender<bool>,
-    sending_alerts: Arc<RwLock<()>>,
     /// A second descriptor for each listener, to hand over.
     listeners: Vec<Listener>,
     acceptor: Arc<Acceptor>,
@@ -90,7 +79,10 @@ struct Server {
 }
 
 impl Server {
-    async fn start(config: Config, outputs: &Arc<Outputs>) -> io::Result<(Self, Bound)> {
+    async fn start(
+        config: Config,
+        outputs: &Arc<Outputs>,
+    ) -> io::Result<(Self, Option<SocketAddr>)> {
         let (predecessor, inherited) = Predecessor::find()?;
         let descriptors = Descriptors::claim(&config)?;
         let live =
@@ -107,53 +99,53 @@ impl Server {
             challenges: Arc::default(),
             drain: Default::default(),
             descriptors,
+            resolver,
+            is_primary: watch::Sender::new(false),
+            sending_alerts: Arc::default(),
         });
         if let Some(learner) = learner {
             live.learn_from(Arc::<Learner>::clone(&learner));
-            tokio::spawn(super::moves::follow_leads(learner, Arc::clone(&shared)));
+            let shared = Arc::clone(&shared);
+            tokio::spawn(learner.follow_leads(move || shared.sites()));
         }
-        let (config, is_primary) = (&live.config, watch::Sender::new(false));
+        let (config, is_primary) = (&live.config, shared.is_primary.subscribe());
         let admin = config.admin.as_ref().map(|admin| admin.listen);
         let addresses =
             [&config.server.listen, &config.server.listen_tls, admin.as_slice()].concat();
         let mut this = Self {
             certificates: CertificateKeeper::start(
-                &resolver,
+                &shared.resolver,
                 &shared.challenges,
-                is_primary.subscribe(),
+                is_primary,
             )?,
             listeners: listen::open_all(&addresses, inherited)?,
             acceptor: Acceptor::new(&shared, Workers::start(&shared, config.server.workers)?),
             accepting: JoinSet::new(),
             admin: JoinSet::new(),
-            is_primary,
-            sending_alerts: Arc::default(),
             shared,
         };
         this.adopt(config).await;
-        let (shared, is_primary) = (Arc::clone(&this.shared), this.is_primary.subscribe());
-        let sending = Arc::clone(&this.sending_alerts);
-        Notifier { shared, resolver: Arc::clone(&resolver), is_primary, sending }.start()?;
-        rounds::start(&this.shared, this.is_primary.subscribe())?;
-        let bound = this.accept(config, resolver)?;
+        Arc::clone(&this.shared).start_alerts()?;
+        rounds::start(&this.shared)?;
+        let admin = this.accept(config)?;
         tokio::spawn(edits::follow(Arc::clone(&this.shared)));
         // Nothing can fail from here on. `relieve` blocks this thread, so the accepting tasks start
         // only once the old process has stopped accepting.
         if let Some(predecessor) = predecessor {
             predecessor.relieve();
         }
-        this.is_primary.send_replace(true);
+        this.shared.is_primary.send_replace(true);
         let (sites, workers, pid) = (config.sites.len(), config.server.workers, std::process::id());
         tracing::info!(sites, workers, pid, "ready");
         let _ = sd_notify::notify(&[NotifyState::Ready]);
-        Ok((this, bound))
+        Ok((this, admin))
     }
 
-    /// Spawns a task for each listener. They are in the order http, https, admin.
-    fn accept(&mut self, config: &Config, resolver: Arc<Resolver>) -> io::Result<Bound> {
+    /// Spawns a task for each listener. They are in the order http, https, admin. Returns the
+    /// admin listener's address.
+    fn accept(&mut self, config: &Config) -> io::Result<Option<SocketAddr>> {
         let (plain, tls) = (config.server.listen.len(), config.server.listen_tls.len());
-        let status = Arc::new(Status { shared: Arc::clone(&self.shared), resolver });
-        let mut bound = Bound { admin: None };
+        let mut bound = None;
         for (index, (_, listener)) in self.listeners.iter().enumerate() {
             let (address, listener) =
                 (listener.local_addr()?, TcpListener::from_std(listener.try_clone()?)?);
@@ -162,8 +154,8 @@ impl Server {
                 self.accepting.spawn(Arc::clone(&self.acceptor).run(listener, entrance));
                 if entrance.tls { "https" } else { "http" }
             } else {
-                self.admin.spawn(admin::serve(listener, Arc::<Status>::clone(&status)));
-                bound.admin = Some(address);
+                self.admin.spawn(admin::serve(listener, Arc::clone(&self.shared)));
+                bound = Some(address);
                 "admin"
             };
             tracing::info!(%kind, %address, "listening");
@@ -209,12 +201,12 @@ impl Server {
         let successor_id = successor.as_ref().map(Successor::id);
         self.listeners.clear();
         if let Some(successor) = successor {
-            self.is_primary.send_replace(false);
+            self.shared.is_primary.send_replace(false);
             // An alert stays in the outbox until it is delivered. If this process did not finish
             // sending it first, the new process would send it again.
-            if self.sending_alerts.try_write().is_err() {
+            if self.shared.sending_alerts.try_write().is_err() {
                 tracing::info!("waiting for an alert that is being sent");
-                drop(self.sending_alerts.write().await);
+                drop(self.shared.sending_alerts.write().await);
             }
             // Waiting clients stay in the backlog for the new process, which also answers `/readyz`.
             self.accepting.shutdown().await;

@@ -14,7 +14,6 @@ mod handover;
 mod lifecycle;
 mod listen;
 mod memory;
-mod moves;
 mod notifier;
 mod observe;
 mod outputs;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::Builder;
-use tokio::sync::{OwnedRwLockReadGuard, RwLock, watch};
+use tokio::sync::OwnedRwLockReadGuard;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
@@ -17,33 +17,19 @@ use crate::monitor::lookout::Lookout;
 use crate::monitor::report::text::brief;
 use crate::monitor::store::Timestamp;
 use crate::proxy::Sites;
-use crate::server::tls::Resolver;
 
 const POLL: Duration = Duration::from_millis(300);
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
 
-pub(super) struct Notifier {
-    pub(super) shared: Arc<Shared>,
-    pub(super) resolver: Arc<Resolver>,
-    pub(super) is_primary: watch::Receiver<bool>,
-    /// Each courier holds it for reading while it works on an alert.
-    pub(super) sending: Arc<RwLock<()>>,
-}
-
-impl Notifier {
+impl Shared {
     /// The tasks follow reloads by themselves, and end with the process. They get a thread of their
     /// own, because starting a command or reading the system's certificates blocks.
-    pub(super) fn start(self) -> io::Result<()> {
-        let this = Arc::new(self);
+    pub(super) fn start_alerts(self: Arc<Self>) -> io::Result<()> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        runtime.spawn(Arc::clone(&this).keep_couriers());
-        runtime.spawn(Arc::clone(&this).look_out());
+        runtime.spawn(Arc::clone(&self).keep_couriers());
+        runtime.spawn(Arc::clone(&self).look_out());
         let thread = std::thread::Builder::new().name("alerts".to_owned());
-        thread.spawn(move || runtime.block_on(this.trace())).map(drop)
-    }
-
-    fn is_primary(&self) -> bool {
-        *self.is_primary.borrow()
+        thread.spawn(move || runtime.block_on(self.trace())).map(drop)
     }
 
     async fn keep_couriers(self: Arc<Self>) {
@@ -59,7 +45,7 @@ impl Notifier {
     }
 
     async fn look_out(self: Arc<Self>) {
-        let Some(recorder) = &self.shared.outputs.recorder else { return };
+        let Some(recorder) = &self.outputs.recorder else { return };
         let (mut lookout, mut pause) = (Lookout::default(), POLL);
         loop {
             sleep(pause).await;
@@ -87,19 +73,18 @@ impl Notifier {
     }
 }
 
-impl Surroundings for Notifier {
+impl Surroundings for Shared {
     fn sites(&self) -> Arc<Sites> {
-        self.shared.live.load_full()
+        self.live.load_full()
     }
 
     fn permit_to_send(&self) -> Option<OwnedRwLockReadGuard<()>> {
-        Arc::clone(&self.sending).try_read_owned().ok().filter(|_| self.is_primary())
+        Arc::clone(&self.sending_alerts).try_read_owned().ok().filter(|_| self.is_primary())
     }
 
     fn conditions(&self) -> Conditions {
         let problems = self.resolver.statuses().into_iter().filter_map(|it| {
-            let end =
-                it.expires.map(|at| Timestamp::from_millis(at.unsigned_abs().saturating_mul(1000)));
+            let end = it.expires.map(Timestamp::from_seconds);
             let problem = match (end, it.failure) {
                 (None, Some(cause)) => format!("cannot be had ({cause})"),
                 (Some(end), Some(cause)) => {
@@ -110,8 +95,8 @@ impl Surroundings for Notifier {
             };
             Some((Subject::Certificate { name: it.name }, problem))
         });
-        let refusals = self.shared.refusals.load();
-        let live = self.shared.live.load();
+        let refusals = self.refusals.load();
+        let live = self.live.load();
         let edits = live.config.sites.iter().filter_map(|site| {
             Some((Some(site.policy.origin().to_owned()), site.edits_fault()?.to_owned()))
         });
@@ -122,11 +107,11 @@ impl Surroundings for Notifier {
             );
             (Subject::Config { site }, problem)
         });
-        let rounds = self.shared.outputs.journal.iter().flat_map(|it| it.conditions(&live.config));
+        let rounds = self.outputs.journal.iter().flat_map(|it| it.conditions(&live.config));
         problems.chain(refusals).chain(rounds).collect()
     }
 
     fn count_alert(&self, is_sent: bool) {
-        self.shared.outputs.metrics.alert(is_sent);
+        self.outputs.metrics.alert(is_sent);
     }
 }

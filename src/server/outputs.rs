@@ -40,9 +40,7 @@ impl Outputs {
         let (findings, writers_log) = (&config.findings, Arc::clone(&log));
         let announce = Box::new(move |page: &str, it: &_, times| writers_log.log(page, it, times));
         let diagnostics = start_diagnostics(config.log_format, metrics.log_lines_dropped.clone())?;
-        let start = |path: &_| {
-            Recorder::start(path, findings.max_pages, Settings::with_alerts(config), announce)
-        };
+        let start = |path: &_| Recorder::start(path, Settings::with_alerts(config), announce);
         let recorder = findings.database.as_deref().map(start);
         Ok(Self {
             diagnostics,

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use rustix::process;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -27,54 +28,46 @@ impl Command {
     }
 }
 
-/// The signals other than those that stop the process. Each is kept until it is asked for.
-pub(super) struct Commands {
+/// Each signal is kept until it is asked for.
+pub(super) struct Signals {
+    stop: Vec<Signal>,
     hangup: Signal,
     user1: Signal,
     user2: Signal,
 }
 
-impl Commands {
+impl Signals {
     pub(super) fn listen() -> io::Result<Self> {
         Ok(Self {
+            stop: Vec::new(),
             hangup: signal(SignalKind::hangup())?,
             user1: signal(SignalKind::user_defined1())?,
             user2: signal(SignalKind::user_defined2())?,
         })
     }
-}
 
-pub(super) struct Signals {
-    stop: [Signal; 2],
-    commands: Commands,
-}
-
-impl Signals {
     /// Until this is called, SIGTERM and SIGINT end the process at once.
-    pub(super) fn listen(commands: Commands) -> io::Result<Self> {
-        let stop = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        Ok(Self { stop, commands })
+    pub(super) fn listen_for_stop(&mut self) -> io::Result<()> {
+        self.stop = vec![signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        Ok(())
     }
 
     pub(super) async fn next(&mut self) -> Command {
         tokio::select! {
             biased;
-            () = either(&mut self.stop) => Command::Stop,
-            _ = self.commands.hangup.recv() => Command::Reload,
-            _ = self.commands.user1.recv() => Command::ReopenLog,
-            _ = self.commands.user2.recv() => Command::Upgrade,
+            () = any(&mut self.stop) => Command::Stop,
+            _ = self.hangup.recv() => Command::Reload,
+            _ = self.user1.recv() => Command::ReopenLog,
+            _ = self.user2.recv() => Command::Upgrade,
         }
     }
 
     /// Waits for SIGTERM or SIGINT. Other signals are kept for `next`.
     pub(super) async fn stop(&mut self) {
-        either(&mut self.stop).await;
+        any(&mut self.stop).await;
     }
 }
 
-async fn either([first, second]: &mut [Signal; 2]) {
-    tokio::select! {
-        _ = first.recv() => {}
-        _ = second.recv() => {}
-    }
+async fn any(signals: &mut [Signal]) {
+    FuturesUnordered::from_iter(signals.iter_mut().map(Signal::recv)).next().await;
 }

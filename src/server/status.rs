@@ -1,44 +1,30 @@
 //! The running proxy, as the admin listener sees it.
 
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
-
 use super::edits;
 use super::state::Shared;
 use crate::config::Config;
 use crate::monitor::recheck::{Rechecked, recheck};
+use crate::monitor::store::Recorder;
 use crate::proxy::Sites;
-use crate::server::admin::Proxy;
-use crate::server::tls::Resolver;
 
-pub(super) struct Status {
-    pub(super) shared: Arc<Shared>,
-    pub(super) resolver: Arc<Resolver>,
-}
-
-impl Proxy for Status {
-    fn is_ready(&self) -> bool {
-        !self.shared.drain.is_cancelled()
+impl Shared {
+    pub(super) fn token(&self) -> Option<String> {
+        self.live.load().config.admin.as_ref()?.token.clone()
     }
 
-    fn token(&self) -> Option<String> {
-        self.shared.live.load().config.admin.as_ref()?.token.clone()
-    }
-
-    fn metrics(&self) -> String {
-        let (metrics, recorder) = (&self.shared.outputs.metrics, &self.shared.outputs.recorder);
+    pub(super) fn metrics(&self) -> String {
+        let (metrics, recorder) = (&self.outputs.metrics, &self.outputs.recorder);
         // A name without a certificate counts as long expired, so that expiry alerts cover it.
         let certificates = self.resolver.statuses().into_iter();
         metrics.certificates(
             certificates.map(|it| (it.name, it.expires.unwrap_or(0), it.failure.is_some())),
         );
-        let live = self.shared.live.load();
+        let live = self.live.load();
         for (gauge, value) in [
             (&metrics.origin_requests, live.queues.values().map(|it| it.active()).sum()),
             (&metrics.queue_length, live.queues.values().map(|it| it.waiting()).sum()),
             (&metrics.memory, live.memory.used()),
-            (&metrics.connections_limit, self.shared.connection_limit()),
+            (&metrics.connections_limit, self.connection_limit()),
         ] {
             gauge.set(i64::try_from(value).unwrap_or(i64::MAX));
         }
@@ -52,23 +38,21 @@ impl Proxy for Status {
         metrics.encode()
     }
 
-    fn recheck(
-        &self,
-        urls: Vec<(String, String)>,
-    ) -> BoxFuture<'static, Result<Rechecked, String>> {
-        let (sites, recorder) = (self.sites(), self.shared.outputs.recorder.clone());
-        Box::pin(async move {
-            recheck(&sites, &recorder.ok_or("findings.database is off")?, &urls)
-                .await
-                .map_err(|cause| format!("the findings database cannot be written: {cause}"))
-        })
+    /// Asks the origin for pairs of site and URL, and stores what they show.
+    pub(super) async fn recheck(&self, urls: &[(String, String)]) -> Result<Rechecked, String> {
+        recheck(&self.sites(), self.recorder()?, urls).await.map_err(unwritable)
     }
 
-    fn reconfigure(&self, edit: &mut dyn FnMut(&Sites) -> Option<Config>) -> Result<(), String> {
+    /// Runs the configuration that `edit` returns, if any. No reload or other edit happens
+    /// meanwhile. This blocks.
+    pub(super) fn reconfigure(
+        &self,
+        edit: &mut dyn FnMut(&Sites) -> Option<Config>,
+    ) -> Result<(), String> {
         let ignores = self.sites().config.ignores.len();
-        edits::reconfigure(&self.shared, edit)?;
+        edits::reconfigure(self, edit)?;
         // A dismissal moves findings to another incident, and the next screen must name that one.
-        if let Some(recorder) = &self.shared.outputs.recorder
+        if let Some(recorder) = &self.outputs.recorder
             && self.sites().config.ignores.len() != ignores
         {
             let _ = recorder.flush();
@@ -76,19 +60,22 @@ impl Proxy for Status {
         Ok(())
     }
 
-    fn refuse_move(&self, from: &str, is_refused: bool) -> Result<(), String> {
-        let recorder = self.shared.outputs.recorder.as_ref().ok_or("findings.database is off")?;
-        recorder.refuse_move(from, is_refused);
-        recorder
-            .flush()
-            .map_err(|cause| format!("the findings database cannot be written: {cause}"))
+    /// Stores that a learned move is refused, or is so no longer. This blocks.
+    pub(super) fn refuse_move(&self, from: &str, is_refused: bool) -> Result<(), String> {
+        self.recorder()?.refuse_move(from, is_refused);
+        self.recorder()?.flush().map_err(unwritable)
     }
 
-    fn store_trouble(&self) -> Option<String> {
-        self.shared.outputs.recorder.as_ref()?.trouble()
+    fn recorder(&self) -> Result<&Recorder, &'static str> {
+        self.outputs.recorder.as_ref().ok_or("findings.database is off")
     }
 
-    fn sites(&self) -> Arc<Sites> {
-        self.shared.live.load_full()
+    /// Why new findings are not being stored.
+    pub(super) fn store_trouble(&self) -> Option<String> {
+        self.outputs.recorder.as_ref()?.trouble()
     }
+}
+
+fn unwritable(cause: String) -> String {
+    format!("the findings database cannot be written: {cause}")
 }

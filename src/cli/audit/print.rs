@@ -8,7 +8,8 @@ use super::diagnostic;
 use super::results::{Checked, Results};
 use crate::engine::finding::Blame;
 use crate::engine::page::{ClosedBy, Metadata};
-use crate::monitor::report::html::write_crawl;
+use crate::monitor::report::html;
+use crate::monitor::report::html::Contents;
 use crate::monitor::report::records::{Encoding, Lines};
 
 const CSV_COLUMNS: &str = "page rule severity message line column culprit repaired";
@@ -81,7 +82,8 @@ pub(super) fn print(
         }
         lines.flush()?;
     } else if format == Format::Html {
-        write_crawl(&results.reader, &results.filter, &mut out)?;
+        let contents = Contents { findings: Some(html::DEPTH), is_crawl: true, ..<_>::default() };
+        html::write(&results.reader, &results.filter, contents, &mut out)?;
     } else {
         for entry in &results.entries {
             diagnostic::write(&mut out, &results.pages, entry, has_color)?;

@@ -83,10 +83,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     )?;
     fs::write(&matches, MATCHES)?;
     let load = move |_: Option<&_>| config::from_text("(demo)", &text, &path, Purpose::Serve);
-    server::run::<anyhow::Error>(load, server::Upgrades::Refused, |bound| {
+    server::run::<anyhow::Error>(load, server::Upgrades::Refused, |admin| {
         tokio::spawn(site::serve(origin));
         tokio::spawn(async move {
-            let dashboard = bound.admin.map(|it| format!("http://{it}/")).unwrap_or_default();
+            let dashboard = admin.map(|it| format!("http://{it}/")).unwrap_or_default();
             let toured = tour(&url, &second).await;
             if let Err(cause) =
                 toured.and_then(|()| Ok(advise(&url, &dashboard, &token, &matches)?))

@@ -11,6 +11,7 @@ use anyhow::{Context, ensure};
 
 pub(super) use self::args::Args;
 use self::args::Format;
+use self::print::Printer;
 use super::exit::Exit;
 use crate::config::{Config, Purpose};
 use crate::monitor::report::{ReportError, choose_sites};
@@ -56,7 +57,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
     // finished before any of it goes to a pager or a pipe, which may take its time.
     let mut report = tempfile::spooled_tempfile(MAX_IN_MEMORY);
     let out = BufWriter::with_capacity(64 << 10, &mut report);
-    let worst = match print::print(&args, &reader, &filter, &settings, out) {
+    let printer = Printer { args: &args, reader: &reader, filter: &filter, settings: &settings };
+    let worst = match printer.print(out) {
         Ok(worst) => worst,
         Err(ReportError::Output(error)) => {
             return Err(error).context("cannot write the report to a temporary file; set TMPDIR");

@@ -10,7 +10,7 @@ use crate::monitor::report::records::{
     REDIRECT_COLUMNS,
 };
 use crate::monitor::report::{
-    Depth, Missing, Redirects, ReportError, Summary, map, moves, table, worst_open,
+    Depth, Missing, Redirects, ReportError, Summary, map, table, worst_open,
 };
 use crate::monitor::store::{Filter, Incident, Reader, Settings, StoreError, Timestamp};
 
@@ -23,96 +23,69 @@ const LONG_LIST: usize = 100;
 const SHORT_LIST: usize = 10;
 const TABLE_DEPTH: Depth = Depth { causes: 10, examples: 3 };
 
-struct Printer<'a> {
-    args: &'a Args,
-    reader: &'a Reader,
-    filter: &'a Filter,
-    settings: &'a Settings,
-}
-
-pub(super) fn print(
-    args: &Args,
-    reader: &Reader,
-    filter: &Filter,
-    settings: &Settings,
-    out: impl Write,
-) -> Printed {
-    let printer = Printer { args, reader, filter, settings };
-    match args.format {
-        _ if args.moves => printer.moves(out),
-        Format::Table => printer.table(out),
-        Format::Json => printer.records(Encoding::Json, out),
-        Format::Csv => printer.records(Encoding::Csv, out),
-        Format::Html => printer.html(out),
-        Format::Map => Ok(map::write(&printer.missing(usize::MAX)?.rows, out).map(|()| None)?),
-    }
+pub(super) struct Printer<'a> {
+    pub(super) args: &'a Args,
+    pub(super) reader: &'a Reader,
+    pub(super) filter: &'a Filter,
+    pub(super) settings: &'a Settings,
 }
 
 impl Printer<'_> {
-    fn moves(&self, out: impl Write) -> Printed {
-        let (all, filter) = (self.reader.moves(self.filter)?, self.filter);
-        let listed = &all[..all.len().min(self.args.limit(usize::MAX))];
-        match self.args.format {
-            Format::Json => records::write(listed, MOVE_COLUMNS, filter, Encoding::Json, out)?,
-            Format::Csv => records::write(listed, MOVE_COLUMNS, filter, Encoding::Csv, out)?,
-            Format::Map => map::moves(listed, out)?,
-            Format::Table | Format::Html => moves::write(&all, self.args.limit(LONG_LIST), out)?,
-        }
-        Ok(None)
-    }
-
-    fn table(&self, out: impl Write) -> Printed {
-        let (args, now) = (self.args, Timestamp::now());
-        if args.changes {
-            let (changes, total) = self.reader.changes(self.filter, args.limit(LONG_LIST))?;
-            table::changes(&changes, total, out)?;
-            Ok(None)
+    pub(super) fn print(&self, out: impl Write) -> Printed {
+        let (Self { args, reader, filter, .. }, now) = (self, Timestamp::now());
+        let (encoding, rows) = match args.format {
+            Format::Html => return self.html(out),
+            Format::Table => (None, LONG_LIST),
+            Format::Map => (None, usize::MAX),
+            Format::Json => (Some(Encoding::Json), usize::MAX),
+            Format::Csv => (Some(Encoding::Csv), usize::MAX),
+        };
+        if args.moves {
+            let all = reader.moves(filter)?;
+            let listed = &all[..all.len().min(args.limit(rows))];
+            match encoding {
+                Some(it) => records::write(listed, MOVE_COLUMNS, filter, it, out)?,
+                None if args.format == Format::Map => map::moves(listed, out)?,
+                None => table::moves(&all, listed.len(), out)?,
+            }
+        } else if args.changes {
+            let (changes, total) = reader.changes(filter, args.limit(rows))?;
+            match encoding {
+                Some(it) => records::write(&changes, CHANGE_COLUMNS, filter, it, out)?,
+                None => table::changes(&changes, total, out)?,
+            }
         } else if args.not_found {
-            table::not_found(&self.missing(LONG_LIST)?, now, out)?;
-            Ok(None)
+            let missing = self.missing(rows)?;
+            match encoding {
+                Some(it) => records::write(&missing.rows, NOT_FOUND_COLUMNS, filter, it, out)?,
+                None if args.format == Format::Map => map::write(&missing.rows, out)?,
+                None => table::not_found(&missing, now, out)?,
+            }
         } else if args.redirects {
-            table::write(None, &self.redirects(LONG_LIST)?, now, out)?;
-            Ok(None)
+            let kinds = self.redirects(rows)?;
+            let listed = kinds.iter().flat_map(|kind| &kind.most_requested);
+            match encoding {
+                Some(it) => records::write(listed, REDIRECT_COLUMNS, filter, it, out)?,
+                None => table::write(None, &kinds, now, out)?,
+            }
         } else if args.incidents {
-            let incidents = self.reader.incidents(self.filter, args.limit(TABLE_DEPTH.examples))?;
-            table::incidents(&incidents, args.limit(LONG_LIST), out)?;
-            Ok(worst_open(&incidents))
+            let examples = encoding.map_or(TABLE_DEPTH.examples, |_| Incident::EXAMPLES);
+            let incidents = reader.incidents(filter, args.limit(examples))?;
+            match encoding {
+                Some(it) => records::write(&incidents, INCIDENT_COLUMNS, filter, it, out)?,
+                None => table::incidents(&incidents, args.limit(rows), out)?,
+            }
+            return Ok(worst_open(&incidents));
+        } else if let Some(encoding) = encoding {
+            return records::findings(reader, filter, encoding, out);
         } else {
-            let summary = Summary::read(self.reader, self.filter, self.depth(TABLE_DEPTH))?;
+            let summary = Summary::read(reader, filter, self.depth(TABLE_DEPTH))?;
             let redirects =
                 if self.wants_extras() { self.redirects(SHORT_LIST)? } else { Vec::new() };
             table::write(Some(&summary), &redirects, now, out)?;
-            Ok(summary.worst_open)
+            return Ok(summary.worst_open);
         }
-    }
-
-    fn records(&self, encoding: Encoding, out: impl Write) -> Printed {
-        let Self { args, filter, .. } = self;
-        if args.changes {
-            let (changes, _) = self.reader.changes(filter, args.limit(usize::MAX))?;
-            records::write(&changes, CHANGE_COLUMNS, filter, encoding, out)?;
-            Ok(None)
-        } else if args.not_found {
-            records::write(
-                &self.missing(usize::MAX)?.rows,
-                NOT_FOUND_COLUMNS,
-                filter,
-                encoding,
-                out,
-            )?;
-            Ok(None)
-        } else if args.redirects {
-            let kinds = self.redirects(usize::MAX)?;
-            let rows = kinds.iter().flat_map(|kind| &kind.most_requested);
-            records::write(rows, REDIRECT_COLUMNS, filter, encoding, out)?;
-            Ok(None)
-        } else if args.incidents {
-            let incidents = self.reader.incidents(filter, args.limit(Incident::EXAMPLES))?;
-            records::write(&incidents, INCIDENT_COLUMNS, filter, encoding, out)?;
-            Ok(worst_open(&incidents))
-        } else {
-            records::findings(self.reader, filter, encoding, out)
-        }
+        Ok(None)
     }
 
     fn html(&self, out: impl Write) -> Printed {

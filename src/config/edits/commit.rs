@@ -2,9 +2,10 @@
 
 use super::change::{Change, EditError};
 use super::draft::Draft;
-use super::files::{EditedFile, Stamp};
+use super::files::EditedFile;
 use super::folder::{Folder, Staged};
 use super::history;
+use crate::config::Stamp;
 use crate::config::map_version::MapVersion;
 use crate::config::model::Config;
 

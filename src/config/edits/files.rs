@@ -1,13 +1,13 @@
 //! Reads a site's `HOST.csv` and `HOST.toml`.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::dismissal;
+use crate::config::Stamp;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
 use crate::config::ignore::Entry;
 use crate::config::map_version::{MapVersion, STILL_WRITTEN};
@@ -17,29 +17,6 @@ use crate::engine::policy::Policy;
 pub(super) const MAX_BYTES: usize = 128 << 20;
 pub(super) const TOO_LARGE: &str =
     "it is larger than 128 MiB; move rows to a file in `redirect.maps`";
-
-/// Changes whenever a file is written or replaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
-    inode: u64,
-    bytes: u64,
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    pub(super) fn new(file: &Metadata) -> Self {
-        Self { inode: file.ino(), bytes: file.len(), changed: (file.ctime(), file.ctime_nsec()) }
-    }
-
-    /// `None` if there is no such file.
-    pub(super) fn of(path: &Path) -> io::Result<Option<Self>> {
-        match fs::metadata(path) {
-            Ok(file) => Ok(Some(Self::new(&file))),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(cause),
-        }
-    }
-}
 
 /// A file as it was last read or written. One that does not exist is empty.
 #[derive(Clone, Debug)]

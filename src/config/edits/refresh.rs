@@ -5,10 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::files::Stamp;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
-use crate::config::map;
 use crate::config::model::{Config, SiteConfig};
+use crate::config::{Stamp, map};
 
 /// How long a map that looks unfinished may hold up an edit.
 const WAIT_FOR_WRITER: Duration = Duration::from_secs(5);

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::config::Config;
 use crate::monitor::alert::{Conditions, Subject};
-use crate::monitor::store::{Outbox, Rounds, StoreError, blocking};
+use crate::monitor::store::{Outbox, Reader, Rounds, StoreError, blocking};
 
 pub(crate) struct Journal {
     outbox: Outbox,
@@ -22,7 +22,8 @@ impl Journal {
     /// This blocks. A database that cannot be read counts as empty, since the recorder reports it.
     pub(crate) fn open(database: &Path) -> Self {
         let outbox = Outbox::new(database);
-        let state = State { sites: outbox.rounds().unwrap_or_default(), unsaved: HashSet::new() };
+        let sites = Reader::open(database).and_then(|it| it.rounds()).unwrap_or_default();
+        let state = State { sites, unsaved: HashSet::new() };
         Self { outbox, state: Mutex::new(state) }
     }
 

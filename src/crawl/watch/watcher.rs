@@ -286,13 +286,9 @@ impl Watcher {
                 }
                 Some(cause) => it.unreachable = Some(cause),
                 None => {
-                    let end = validity.filter(|it| it.ends_soon()).map(|it| it.not_after);
-                    it.certificate = end.map(|end| {
-                        format!(
-                            "is valid only until {}",
-                            Timestamp::from_millis(end.unsigned_abs().saturating_mul(1000))
-                        )
-                    });
+                    let end = validity.filter(|it| it.ends_soon());
+                    let end = end.map(|it| Timestamp::from_seconds(it.not_after));
+                    it.certificate = end.map(|end| format!("is valid only until {end}"));
                     it.unreachable = None;
                 }
             }

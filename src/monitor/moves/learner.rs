@@ -19,6 +19,7 @@ use crate::proxy::{Forward, Moved, Moves, SiteService, Sites};
 
 /// A slow lookup goes on this long, for the visitors who come after.
 const LONGEST_LOOKUP: Duration = Duration::from_secs(10);
+const LOOK_FOR_LEADS_EVERY: Duration = Duration::from_millis(300);
 /// How many lookups may use the database at once.
 const MAX_READERS: usize = 8;
 
@@ -61,10 +62,13 @@ impl Learner {
         self.locate(site.origin(), url, None, LONGEST_LOOKUP).await.map(|it| it.to)
     }
 
-    /// Looks again for the lost pages whose like has appeared since the last call.
-    pub(crate) async fn follow_leads(self: &Arc<Self>, sites: &Sites) {
-        for (site, url) in self.recorder.take_leads() {
-            self.look_for(sites.site_named(&site), &url).await;
+    /// Looks again for each lost page once its like has appeared. It runs until the process ends.
+    pub(crate) async fn follow_leads(self: Arc<Self>, sites: impl Fn() -> Arc<Sites>) {
+        loop {
+            tokio::time::sleep(LOOK_FOR_LEADS_EVERY).await;
+            for (site, url) in self.recorder.take_leads() {
+                self.look_for(sites().site_named(&site), &url).await;
+            }
         }
     }
 

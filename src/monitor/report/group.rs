@@ -51,15 +51,8 @@ impl Group {
         Self::by_state(incidents, limit, |it| it.resolved_at.is_none())
     }
 
-    /// The same, for incidents that are all shown as open, even if they have ended since.
-    pub(crate) fn all_open<'a>(
-        incidents: impl IntoIterator<Item = &'a Incident>,
-        limit: usize,
-    ) -> Vec<Self> {
-        Self::by_state(incidents, limit, |_| true)
-    }
-
-    fn by_state<'a>(
+    /// The same, for a list that shows some incidents as open even if they have ended since.
+    pub(super) fn by_state<'a>(
         incidents: impl IntoIterator<Item = &'a Incident>,
         limit: usize,
         is_open: fn(&Incident) -> bool,

@@ -32,6 +32,8 @@ pub(crate) struct Contents {
     pub(crate) findings: Option<Depth>,
     pub(crate) missing: Option<Missing>,
     pub(crate) redirects: Option<Vec<Redirects>>,
+    /// The findings are those of one crawl, which has no history.
+    pub(crate) is_crawl: bool,
 }
 
 #[derive(Template)]
@@ -68,53 +70,30 @@ pub(crate) fn write(
     reader: &Reader,
     filter: &Filter,
     contents: Contents,
-    out: impl Write,
+    mut out: impl Write,
 ) -> Result<Option<Severity>, ReportError> {
-    Report::read(reader, filter, contents, true)?.write(out)
-}
-
-/// Writes the file for the findings of one crawl.
-pub(crate) fn write_crawl(
-    reader: &Reader,
-    filter: &Filter,
-    out: impl Write,
-) -> Result<Option<Severity>, ReportError> {
-    let contents = Contents { findings: Some(DEPTH), ..Contents::default() };
-    Report::read(reader, filter, contents, false)?.write(out)
+    let view = View { now: Timestamp::now(), is_live: false };
+    let mut sites = if filter.sites.is_empty() { reader.sites()? } else { filter.sites.clone() };
+    sites.retain(|site| !site.is_empty());
+    let findings = |depth| Findings::read(reader, filter, depth, view, !contents.is_crawl);
+    let report = Report {
+        view,
+        sites: match sites.len() {
+            0..=3 => text::shown(&sites.join(", ")),
+            many => text::counted(many as u64, "site"),
+        },
+        limits: limits(filter, &contents),
+        is_selection: filter.narrows() || filter.ignored,
+        findings: contents.findings.map(findings).transpose()?,
+        missing: contents.missing,
+        redirects: contents.redirects,
+    };
+    report.write_into(&mut out)?;
+    out.flush()?;
+    Ok(report.findings.and_then(|it| it.worst_open))
 }
 
 impl Report {
-    fn read(
-        reader: &Reader,
-        filter: &Filter,
-        contents: Contents,
-        has_history: bool,
-    ) -> Result<Self, StoreError> {
-        let view = View { now: Timestamp::now(), is_live: false };
-        let mut sites =
-            if filter.sites.is_empty() { reader.sites()? } else { filter.sites.clone() };
-        sites.retain(|site| !site.is_empty());
-        let findings = |depth| Findings::read(reader, filter, depth, view, has_history);
-        Ok(Self {
-            view,
-            sites: match sites.len() {
-                0..=3 => text::shown(&sites.join(", ")),
-                many => text::counted(many as u64, "site"),
-            },
-            limits: limits(filter, &contents),
-            is_selection: filter.narrows() || filter.ignored,
-            findings: contents.findings.map(findings).transpose()?,
-            missing: contents.missing,
-            redirects: contents.redirects,
-        })
-    }
-
-    fn write(self, mut out: impl Write) -> Result<Option<Severity>, ReportError> {
-        self.write_into(&mut out)?;
-        out.flush()?;
-        Ok(self.findings.and_then(|it| it.worst_open))
-    }
-
     /// The name of each part that the file has.
     fn contents(&self) -> Vec<&'static str> {
         let has = |test: fn(&Findings) -> bool| self.findings.as_ref().is_some_and(test);
@@ -209,7 +188,7 @@ impl Findings {
             }),
             pages_checked,
             parts,
-            open: Group::all_open(open, depth.causes),
+            open: Group::by_state(open, depth.causes, |_| true),
             ended: Group::all(ended.filter(|_| lists_ended), depth.causes),
             partly_fixed: Group::all(&partly_fixed, depth.causes),
             chart: if has_history && shows_open {

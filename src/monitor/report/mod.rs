@@ -9,7 +9,6 @@ mod error;
 mod group;
 pub(crate) mod html;
 pub(crate) mod map;
-pub(crate) mod moves;
 mod period;
 pub(crate) mod records;
 mod remedies;

@@ -66,7 +66,7 @@ impl Part {
         incidents: impl Iterator<Item = &'a Incident>,
     ) -> Self {
         let problems = problems(incidents);
-        let mut groups = Group::all_open(problems.iter().copied(), 0);
+        let mut groups = Group::by_state(problems.iter().copied(), 0, |_| true);
         let unnamed = groups.len().saturating_sub(NAMED) as u64;
         groups.truncate(NAMED);
         Self { title, tone, incidents: problems.len() as u64, groups, unnamed }

@@ -7,7 +7,7 @@ use super::summary::{Cause, Section, Summary};
 use super::text::{ago, at_least, blamed, counted, number, plain, shown};
 use super::traffic::{Missing, Redirects};
 use crate::engine::finding::Blame;
-use crate::monitor::store::{Ending, Incident, PageChange, Referrer, Timestamp};
+use crate::monitor::store::{Ending, Incident, Move, MoveState, PageChange, Referrer, Timestamp};
 
 /// How many referrers are shown for one URL.
 const REFERRERS: usize = 3;
@@ -115,6 +115,14 @@ fn more(count: u64, out: &mut impl Write) -> io::Result<()> {
     if count == 0 { Ok(()) } else { writeln!(out, "      and {} more", number(count)) }
 }
 
+fn unlisted(count: u64, out: &mut impl Write) -> io::Result<()> {
+    if count == 0 {
+        Ok(())
+    } else {
+        writeln!(out, "And {} more; --limit lists them.", number(count))
+    }
+}
+
 /// Writes the first `limit` incidents.
 pub(crate) fn incidents(all: &[Incident], limit: usize, mut out: impl Write) -> io::Result<()> {
     let open = all.iter().filter(|it| it.resolved_at.is_none()).count() as u64;
@@ -158,8 +166,24 @@ pub(crate) fn changes(latest: &[PageChange], total: usize, mut out: impl Write) 
     for it in latest {
         writeln!(out, "  {}  {}: {}", it.at.minute(), shown(&it.url), shown(&it.describe()))?;
     }
-    if total > latest.len() {
-        writeln!(out, "And {} more; --limit lists them.", number((total - latest.len()) as u64))?;
+    unlisted((total - latest.len()) as u64, &mut out)?;
+    out.flush()
+}
+
+pub(crate) fn moves(moves: &[Move], limit: usize, mut out: impl Write) -> io::Result<()> {
+    match moves.len() as u64 {
+        0 => writeln!(out, "No known page has been found at a new URL.")?,
+        total => writeln!(out, "{}, the latest first. Times are UTC.", counted(total, "move"))?,
+    }
+    for it in moves.iter().take(limit) {
+        writeln!(out, "  {}  {} → {}", it.at.minute(), shown(&it.from), shown(&it.to))?;
+        let (state, visitors) = (it.state.name(), counted(it.count, "redirect"));
+        writeln!(out, "      {state}, found by {}, {visitors}", it.why)?;
+    }
+    unlisted(moves.len().saturating_sub(limit) as u64, &mut out)?;
+    if moves.iter().any(|it| it.state == MoveState::Suggested) {
+        writeln!(out, "A suggested move redirects nobody. Set redirect.learn outside a dry run,")?;
+        writeln!(out, "or add the rows from --format map to your map.")?;
     }
     out.flush()
 }
@@ -191,9 +215,7 @@ pub(crate) fn not_found(missing: &Missing, now: Timestamp, mut out: impl Write) 
         }
         referrers(&row.referrers, now, &mut out)?;
     }
-    if missing.unlisted() > 0 {
-        writeln!(out, "And {} more; --limit lists them.", number(missing.unlisted()))?;
-    }
+    unlisted(missing.unlisted(), &mut out)?;
     out.flush()
 }
 

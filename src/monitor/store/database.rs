@@ -170,29 +170,20 @@ fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
     Ok(transaction.commit()?)
 }
 
-/// A severity as the database numbers it.
+/// A severity as the database numbers it: from 1 for `info` to 4 for `high`.
 pub(super) struct Level(pub(super) Severity);
 
 impl ToSql for Level {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
-        to.assign_int(match self.0 {
-            Severity::Info => 1,
-            Severity::Low => 2,
-            Severity::Medium => 3,
-            Severity::High => 4,
-        })
+        to.assign_int(self.0 as i64 + 1)
     }
 }
 
 impl FromSql for Level {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        Ok(Self(match value.as_i64()? {
-            1 => Severity::Info,
-            2 => Severity::Low,
-            3 => Severity::Medium,
-            4 => Severity::High,
-            other => return Err(FromSqlError::OutOfRange(other)),
-        }))
+        let number = value.as_i64()?;
+        let severity = Severity::ALL.into_iter().find(|it| *it as i64 + 1 == number);
+        severity.map(Self).ok_or(FromSqlError::OutOfRange(number))
     }
 }
 

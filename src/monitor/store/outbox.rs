@@ -45,19 +45,15 @@ impl Outbox {
     ) -> Result<Vec<Event>> {
         let (reader, mut events, mut dropped) = (self.reader()?, Vec::new(), Vec::new());
         let sql = "SELECT id, incident, change, at FROM outbox WHERE receiver = ? ORDER BY id";
-        let mut statement = reader.connection().prepare(sql)?;
-        let mut rows = statement.query([receiver])?;
-        while events.len() < limit
-            && let Some(row) = rows.next()?
-        {
-            let (id, incident, change, at) = row.try_into()?;
+        for (id, incident, change, at) in reader.tuples(sql, [receiver])? {
+            if events.len() >= limit {
+                break;
+            }
             match reader.incidents(&only(incident, ignores), Incident::EXAMPLES)?.pop() {
                 Some(incident) => events.push(Event { id, change, at, incident }),
                 None => dropped.push(id),
             }
         }
-        drop(rows);
-        drop(statement);
         drop(reader);
         if !dropped.is_empty() {
             self.acknowledge(receiver, &dropped, None)?;
@@ -110,7 +106,7 @@ impl Outbox {
         self.write(|db| {
             let changed = db.execute(sql, (blame.map(Json), incident))?;
             let (settings, now) = (Settings::default(), Timestamp::now());
-            Ingest::new(db, &settings, u64::MAX, now, now).merge_if_continued(incident)?;
+            Ingest::new(db, &settings, now, now).merge_if_continued(incident)?;
             Ok(changed)
         })
     }

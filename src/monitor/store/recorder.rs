@@ -52,16 +52,11 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     /// Starts the writer. Trouble with the database is logged, and never reaches the caller.
-    pub(crate) fn start(
-        path: &Path,
-        max_pages: u64,
-        settings: Settings,
-        announce: Announce,
-    ) -> Self {
+    pub(crate) fn start(path: &Path, settings: Settings, announce: Announce) -> Self {
         let shared = Arc::new(Shared::new(Tagger::of(path)));
         shared.control().settings = Some(settings);
         let (wake, woken) = mpsc::sync_channel(1);
-        let writer = Writer::new(path, max_pages, Arc::clone(&shared), announce);
+        let writer = Writer::new(path, Arc::clone(&shared), announce);
         let writer = thread::Builder::new()
             .name("findings".to_owned())
             .spawn(move || writer.run(&woken))

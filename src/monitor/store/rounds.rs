@@ -9,7 +9,7 @@ use rusqlite::params;
 use super::error::StoreError;
 use super::outbox::Outbox;
 use super::query::Reader;
-use super::survey::{kind, rows};
+use super::survey::kind;
 use super::timestamp::Timestamp;
 use crate::engine::finding::RuleId;
 
@@ -57,8 +57,7 @@ impl Reader {
     pub(crate) fn rounds(&self) -> Result<HashMap<String, Rounds>> {
         let sql = "SELECT site, was_reached, started_at, finished_at, next_at, urls, unreachable,
                        unfinished, certificate FROM rounds";
-        let mut statement = self.connection().prepare(sql)?;
-        let all = statement.query_map([], |row| {
+        let all = self.rows(sql, [], |row| {
             let rounds = Rounds {
                 was_reached: row.get(1)?,
                 started_at: row.get(2)?,
@@ -71,15 +70,11 @@ impl Reader {
             };
             Ok((row.get(0)?, rounds))
         })?;
-        Ok(all.collect::<rusqlite::Result<_>>()?)
+        Ok(all.into_iter().collect())
     }
 }
 
 impl Outbox {
-    pub(crate) fn rounds(&self) -> Result<HashMap<String, Rounds>> {
-        self.reader()?.rounds()
-    }
-
     pub(crate) fn save_rounds(&self, sites: &[(String, Rounds)]) -> Result<()> {
         self.write(|db| {
             let sql = "INSERT OR REPLACE INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
@@ -107,13 +102,13 @@ impl Outbox {
                    WHERE site = ? AND (known_since IS NOT NULL OR EXISTS (
                        SELECT 1 FROM findings WHERE page = pages.id AND +resolved_at IS NULL AND +rule <> ?))
                    ORDER BY last_seen";
-        let pages: Vec<(String, bool)> = rows(reader.connection(), sql, (site, variant))?;
+        let pages: Vec<(String, bool)> = reader.tuples(sql, (site, variant))?;
         let sql = "SELECT url, culprit FROM pages CROSS JOIN findings ON page = pages.id
                    WHERE site = ? AND rule = ? AND +resolved_at IS NULL";
         Ok(Remembered {
             unsound: pages.iter().filter(|it| it.1).map(|it| it.0.clone()).collect(),
             urls: pages.into_iter().map(|(url, _)| url).collect(),
-            variants: rows(reader.connection(), sql, (site, variant))?,
+            variants: reader.tuples(sql, (site, variant))?,
         })
     }
 
@@ -123,7 +118,7 @@ impl Outbox {
         let sql = "SELECT url, coalesce(identity, '') FROM pages
                    WHERE site = ?1 AND key <> ?1 || '/' AND known_since IS NOT NULL AND lost_at IS NULL
                    ORDER BY last_seen";
-        let pages: Vec<(String, String)> = rows(self.reader()?.connection(), sql, [site])?;
+        let pages: Vec<(String, String)> = self.reader()?.tuples(sql, [site])?;
         let mut kinds = HashSet::new();
         let firsts = pages.iter().filter(|(url, identity)| kinds.insert(kind(url, identity)));
         Ok(firsts.map(|(url, _)| url.clone()).collect())

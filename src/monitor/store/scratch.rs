@@ -25,7 +25,7 @@ impl ScratchStore {
     pub(crate) fn new(settings: Settings) -> Result<Self, StoreError> {
         let connection = database::scratch()?;
         connection.execute_batch("BEGIN")?;
-        let settings = Settings { is_single_look: true, ..settings };
+        let settings = Settings { is_single_look: true, max_pages: None, ..settings };
         Ok(Self { connection, shared: Shared::default(), settings, now: Timestamp::now() })
     }
 
@@ -44,6 +44,6 @@ impl ScratchStore {
 
     fn write(&self) -> Result<(), StoreError> {
         let (batch, now) = (mem::take(&mut *self.shared.batch()), self.now);
-        Ok(Ingest::new(&self.connection, &self.settings, u64::MAX, now, now).batch(&batch)?)
+        Ok(Ingest::new(&self.connection, &self.settings, now, now).batch(&batch)?)
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Settings {
     /// Each site's policy, by its origin.
     pub(crate) policies: HashMap<String, Policy>,
     pub(crate) ignores: Ignores,
+    /// `findings.max_pages`. With `None`, no table has a cap.
+    pub(crate) max_pages: Option<u64>,
     /// Each receiver's stable name, and the least severity that it wants. `None` keeps the stored
     /// receivers.
     pub(crate) receivers: Option<Vec<(String, Severity)>>,
@@ -29,6 +31,7 @@ impl Settings {
         Self {
             policies: policies.map(|policy| (policy.origin().to_owned(), policy.clone())).collect(),
             ignores: config.ignores.clone(),
+            max_pages: Some(config.findings.max_pages),
             ..Self::default()
         }
     }

@@ -5,11 +5,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use rusqlite::{Connection, Params, Row};
-
 use super::database::{Json, Level};
 use super::error::StoreError;
 use super::outbox::Outbox;
+use super::query::Reader;
 use super::section::folders_above;
 use super::timestamp::Timestamp;
 use crate::config::Ignores;
@@ -62,15 +61,14 @@ impl Outbox {
                    JOIN pages ON pages.id = page
                    WHERE incidents.resolved_at IS NULL AND NOT surveyed AND NOT ignored
                    ORDER BY incidents.severity DESC, incidents.id";
-        let mut waiting: Vec<(i64, String, String, String, String)> =
-            rows(reader.connection(), sql, [])?;
+        let mut waiting: Vec<(i64, String, String, String, String)> = reader.tuples(sql, [])?;
         waiting
             .retain(|(.., url, rule, culprit)| ignores.reason(url, rule, Some(culprit)).is_none());
         let survey = |(incident, site, url, rule, _): (i64, String, String, String, String)| {
             // robots.txt itself has shown which pages it forbids.
             let urls = match &*rule {
                 "ROBOTS-BLOCKED" => Vec::new(),
-                _ => pages_to_survey(reader.connection(), &site, &url)?,
+                _ => pages_to_survey(&reader, &site, &url)?,
             };
             Ok(Survey { incident, site, urls })
         };
@@ -90,11 +88,7 @@ impl Outbox {
                        AND lost_at IS NULL AND last_seen <= iif(unsettled_grace, ?, ?)
                    ORDER BY unsettled_since, id LIMIT ?";
         let now = Timestamp::now();
-        rows(
-            self.reader()?.connection(),
-            sql,
-            (now.minus(RETRY_IN_GRACE), now.minus(RETRY), as_limit(limit)),
-        )
+        self.reader()?.tuples(sql, (now.minus(RETRY_IN_GRACE), now.minus(RETRY), as_limit(limit)))
     }
 
     /// The open incidents that have regressions or a broken row of the map, the worst first.
@@ -111,7 +105,7 @@ impl Outbox {
                            WHERE incident = incidents.id AND resolved_at IS NULL AND sound_at IS NOT NULL))
                    ORDER BY severity DESC, id DESC LIMIT ?";
         let incidents: Vec<(i64, String, Level, Timestamp, u32)> =
-            rows(reader.connection(), sql, [as_limit(limit)])?;
+            reader.tuples(sql, [as_limit(limit)])?;
         let sql = "SELECT url, rule, culprit, CASE rule
                        WHEN 'ROBOTS-BLOCKED' THEN site || '/robots.txt'
                        WHEN 'MAP-TARGET-BROKEN' THEN
@@ -124,7 +118,7 @@ impl Outbox {
         let mut open = Vec::new();
         for (incident, site, Level(severity), opened_at, open_pages) in incidents {
             let mut pages: Vec<(String, String, String, String)> =
-                rows(reader.connection(), sql, [incident, RECHECKED])?;
+                reader.tuples(sql, [incident, RECHECKED])?;
             pages.retain(|(url, rule, culprit, _)| {
                 ignores.reason(url, rule, Some(culprit)).is_none()
             });
@@ -139,7 +133,7 @@ impl Outbox {
     pub(crate) fn with_known_pages(&self, sites: Vec<String>, fewest: u32) -> Result<Vec<String>> {
         let sql = "SELECT value FROM json_each(?1) WHERE ?2 = (SELECT count(*) FROM
                        (SELECT 1 FROM pages WHERE site = value AND known_since IS NOT NULL LIMIT ?2))";
-        let found: Vec<(String,)> = rows(self.reader()?.connection(), sql, (Json(sites), fewest))?;
+        let found: Vec<(String,)> = self.reader()?.tuples(sql, (Json(sites), fewest))?;
         Ok(found.into_iter().map(|(site,)| site).collect())
     }
 
@@ -152,19 +146,19 @@ impl Outbox {
                        AND NOT EXISTS (SELECT 1 FROM pages WHERE key = target AND last_seen > ?1)
                    GROUP BY target ORDER BY sum(count) DESC LIMIT ?2";
         let lately = Timestamp::now().minus(TARGET_LIFETIME);
-        rows(self.reader()?.connection(), sql, (lately, as_limit(limit)))
+        self.reader()?.tuples(sql, (lately, as_limit(limit)))
     }
 }
 
 /// The home page, neighbours of `url`, one page of each kind, and then the most viewed pages.
-fn pages_to_survey(db: &Connection, site: &str, url: &str) -> Result<Vec<String>> {
+fn pages_to_survey(reader: &Reader, site: &str, url: &str) -> Result<Vec<String>> {
     // The condition on the key selects those that start with the folder's URL.
     let sql = "SELECT url, coalesce(identity, '') FROM pages
                WHERE key >= ?1 AND key < substr(?1, 1, length(?1) - 1) || '0'
                    AND known_since IS NOT NULL AND lost_at IS NULL
                ORDER BY key = ?2 || '/' DESC, views DESC, key LIMIT ?3";
     let sound_in = |folder: &str, limit: i64| -> Result<Vec<(String, String)>> {
-        rows(db, sql, (format!("{site}{folder}"), site, limit))
+        reader.tuples(sql, (format!("{site}{folder}"), site, limit))
     };
     let all = sound_in("/", CANDIDATES)?;
     let mut neighbours = Vec::new();
@@ -194,12 +188,4 @@ pub(super) fn kind<'a>(url: &'a str, identity: &str) -> (Option<&'a str>, String
 
 fn as_limit(limit: usize) -> i64 {
     limit.try_into().unwrap_or(i64::MAX)
-}
-
-pub(super) fn rows<T>(db: &Connection, sql: &str, params: impl Params) -> Result<Vec<T>>
-where
-    T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
-{
-    let mut statement = db.prepare_cached(sql)?;
-    Ok(statement.query_map(params, |row| row.try_into())?.collect::<rusqlite::Result<_>>()?)
 }

@@ -21,6 +21,10 @@ impl Timestamp {
         Self(millis.min(Self::LATEST))
     }
 
+    pub(crate) fn from_seconds(seconds: i64) -> Self {
+        Self::from_millis(seconds.unsigned_abs().saturating_mul(1000))
+    }
+
     pub(crate) fn millis(self) -> u64 {
         self.0
     }

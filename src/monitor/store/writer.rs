@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, SystemTime};
-use std::{fs, mem, thread};
+use std::time::Duration;
+use std::{mem, thread};
 
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -20,6 +20,7 @@ use super::settings::Settings;
 use super::shared::Shared;
 use super::timestamp::Timestamp;
 use super::watch::Watch;
+use crate::config::Stamp;
 use crate::engine::finding::Finding;
 use crate::engine::rules::site::is_success;
 
@@ -39,7 +40,6 @@ pub(crate) type Announce = Box<dyn Fn(&str, &Finding, u64) + Send>;
 pub(super) struct Writer {
     pub(super) file: File,
     announce: Announce,
-    max_pages: u64,
     shared: Arc<Shared>,
     started: Timestamp,
     settings: Settings,
@@ -57,16 +57,10 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(
-        path: &Path,
-        max_pages: u64,
-        shared: Arc<Shared>,
-        announce: Announce,
-    ) -> Self {
+    pub(super) fn new(path: &Path, shared: Arc<Shared>, announce: Announce) -> Self {
         Self {
             file: File::new(path),
             announce,
-            max_pages,
             shared,
             started: Timestamp::now(),
             settings: Settings::default(),
@@ -106,7 +100,7 @@ impl Writer {
 
     /// Returns false if the batch was kept for another try.
     fn commit(&mut self, mut batch: Batch, at: Timestamp) -> bool {
-        if self.unusable.is_some() && self.unusable == stamp(&self.file.path) {
+        if self.unusable.is_some() && self.unusable == Stamp::of(&self.file.path).ok().flatten() {
             self.discard(&batch);
             return true;
         }
@@ -124,7 +118,7 @@ impl Writer {
         }
         if !error.is_passing() {
             self.file.abandon();
-            self.unusable = stamp(&self.file.path);
+            self.unusable = Stamp::of(&self.file.path).ok().flatten();
             self.discard(&batch);
         } else if batch.len() > 0 {
             self.held = Some((batch, at));
@@ -162,7 +156,7 @@ impl Writer {
         }
 
         let db = self.file.open()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut ingest = Ingest::new(&db, &self.settings, self.max_pages, at, self.started);
+        let mut ingest = Ingest::new(&db, &self.settings, at, self.started);
         if self.is_unconfigured {
             ingest.reconfigure(&self.shared.tagger)?;
         }
@@ -217,11 +211,4 @@ fn read_set(db: &Connection, sql: &str, add: fn(&Watch, &str)) -> rusqlite::Resu
         add(&watch, &url?);
     }
     Ok(watch)
-}
-
-/// A file's length and the time of its last change.
-type Stamp = (u64, SystemTime);
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok()
 }

@@ -12,7 +12,7 @@ pub(crate) struct Validity {
 }
 
 impl Validity {
-    pub(super) fn of(der: &[u8]) -> Option<Self> {
+    pub(crate) fn of(der: &[u8]) -> Option<Self> {
         let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
         let dates = certificate.validity();
         Some(Self {

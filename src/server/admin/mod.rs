@@ -2,8 +2,6 @@
 
 mod auth;
 mod dashboard;
-mod proxy;
 mod routes;
 
-pub(crate) use proxy::Proxy;
 pub(crate) use routes::serve;

@@ -15,10 +15,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use super::proxy::Proxy;
 use super::{auth, dashboard};
 use crate::engine::policy::Target;
 use crate::layer::scheme;
+use crate::server::state::Shared;
 
 const MAX_CONNECTIONS: usize = 256;
 const HEADER_TIME: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ const HEADER_TIME: Duration = Duration::from_secs(10);
 const CONNECTION_TIME: Duration = Duration::from_secs(60);
 const BACK_OFF: Duration = Duration::from_millis(50);
 
-pub(crate) async fn serve(listener: TcpListener, proxy: Arc<dyn Proxy>) {
+pub(crate) async fn serve(listener: TcpListener, proxy: Arc<Shared>) {
     let on_loopback =
         listener.local_addr().is_ok_and(|address| address.ip().to_canonical().is_loopback());
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -55,7 +55,7 @@ pub(crate) async fn serve(listener: TcpListener, proxy: Arc<dyn Proxy>) {
 
 async fn route(
     request: Request<Incoming>,
-    proxy: Arc<dyn Proxy>,
+    proxy: Arc<Shared>,
     on_loopback: bool,
 ) -> Response<Bytes> {
     if on_loopback && !scheme::authority(&request).is_ok_and(auth::names_loopback) {
@@ -75,7 +75,7 @@ async fn route(
     }
     match request.uri().path() {
         "/healthz" => text(StatusCode::OK, "ok\n"),
-        "/readyz" if proxy.is_ready() => text(StatusCode::OK, "ready\n"),
+        "/readyz" if !proxy.drain.is_cancelled() => text(StatusCode::OK, "ready\n"),
         "/readyz" => text(StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
         _ if proxy.token().is_some_and(|token| !auth::has_token(request.headers(), &token)) => {
             let refusal = text(

@@ -56,30 +56,17 @@ impl Metrics {
         let duration = Histogram::new(SECONDS);
         let help = "Time from a request's headers to the response's";
         r.register("request_duration_seconds", help, duration.clone());
+        let requests = add(r, "requests", "Requests answered, by status class");
+        let redirects = add(r, "redirects", "Redirects sent, for each reason");
         Self {
             duration,
-            by_class: counters(
-                r,
-                "requests",
-                "Requests answered, by status class",
-                "class",
-                &classes,
-            )
-            .1,
-            by_reason: counters(
-                r,
-                "redirects",
-                "Redirects sent, for each reason",
-                "reason",
-                &reasons,
-            )
-            .1,
-            findings: counters(r, "findings", "Responses with a finding", "rule", &rules).0,
-            repairs: counters(r, "repairs", "Findings mended in the response", "rule", &rules).0,
-            origin_errors: counters(r, "origin_errors", "Failed origin requests", "kind", &faults)
-                .0,
-            reloads: counters(r, "reloads", "Reloads of the configuration", "result", &results).0,
-            alerts: counters(r, "alerts", "Attempts to send an alert", "result", &results).0,
+            by_class: series(&requests, "class", &classes),
+            by_reason: series(&redirects, "reason", &reasons),
+            findings: counters(r, "findings", "Responses with a finding", "rule", &rules),
+            repairs: counters(r, "repairs", "Findings mended in the response", "rule", &rules),
+            origin_errors: counters(r, "origin_errors", "Failed origin requests", "kind", &faults),
+            reloads: counters(r, "reloads", "Reloads of the configuration", "result", &results),
+            alerts: counters(r, "alerts", "Attempts to send an alert", "result", &results),
             folds_given_up: add(r, "folds_given_up", "Redirects that could not be folded"),
             expiry: add(r, "certificate_expiry_timestamp_seconds", "When each certificate expires"),
             failing: add(r, "certificate_order_failing", "1 if a name's last ACME order failed"),
@@ -179,9 +166,12 @@ fn counters(
     help: &str,
     label: &'static str,
     values: &[&'static str],
-) -> (Counters, Vec<Counter>) {
-    let family: Counters = add(registry, name, help);
-    let series =
-        values.iter().map(|&value| family.get_or_create_owned(&[(label, value)])).collect();
-    (family, series)
+) -> Counters {
+    let family = add(registry, name, help);
+    series(&family, label, values);
+    family
+}
+
+fn series(family: &Counters, label: &'static str, values: &[&'static str]) -> Vec<Counter> {
+    values.iter().map(|&value| family.get_or_create_owned(&[(label, value)])).collect()
 }

@@ -8,15 +8,14 @@ use x509_parser::extensions::GeneralName;
 
 use crate::config::PemFiles;
 use crate::config::pem::{self, PemError};
+use crate::proxy::client::Validity;
 
 #[derive(Debug)]
 pub(super) struct Certificate {
     pub(super) key: Arc<CertifiedKey>,
     /// In lower case; a wildcard keeps its `*.`.
     pub(super) names: Vec<String>,
-    /// Unix seconds.
-    pub(super) not_before: i64,
-    pub(super) not_after: i64,
+    pub(super) validity: Validity,
 }
 
 impl Certificate {
@@ -29,21 +28,13 @@ impl Certificate {
         let der = key.cert.first().ok_or_else(unreadable)?;
         let (_, leaf) = x509_parser::parse_x509_certificate(der).map_err(|_| unreadable())?;
         let alternatives = leaf.subject_alternative_name().ok().flatten();
-        let names =
-            alternatives.iter().flat_map(|it| &it.value.general_names).filter_map(
-                |name| match name {
-                    GeneralName::DNSName(name) => Some(name.to_ascii_lowercase()),
-                    _ => None,
-                },
-            );
-        let (not_before, not_after) =
-            (leaf.validity().not_before.timestamp(), leaf.validity().not_after.timestamp());
-        Ok(Arc::new(Self { names: names.collect(), not_before, not_after, key: Arc::new(key) }))
-    }
-
-    /// In seconds.
-    pub(super) fn lifetime(&self) -> i64 {
-        self.not_after - self.not_before
+        let names = alternatives.iter().flat_map(|it| &it.value.general_names);
+        let names = names.filter_map(|name| match name {
+            GeneralName::DNSName(name) => Some(name.to_ascii_lowercase()),
+            _ => None,
+        });
+        let validity = Validity::of(der).ok_or_else(unreadable)?;
+        Ok(Arc::new(Self { names: names.collect(), validity, key: Arc::new(key) }))
     }
 
     pub(super) fn covers(&self, host: &str) -> bool {

@@ -1,18 +1,15 @@
 //! Keeps the certificates from PEM files current.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use super::certificate::Certificate;
 use super::resolver::{FileTable, Resolver};
-use crate::config::{PemFiles, SiteConfig};
+use crate::config::{PemFiles, SiteConfig, Stamp};
 
-/// Inode, size and change time: they differ after an edit, and when a symlink gets a new target.
-type Stamp = Option<(u64, u64, i64, i64)>;
-
+#[derive(Default)]
 struct Loaded {
-    stamps: [Stamp; 2],
+    stamps: [Option<Stamp>; 2],
     /// The last pair that worked.
     certificate: Option<Arc<Certificate>>,
 }
@@ -32,9 +29,7 @@ impl PemWatcher {
         let wanted: HashSet<_> = sites.iter().flat_map(|site| &site.certificates).collect();
         self.loaded.retain(|files, _| wanted.contains(files));
         for files in wanted {
-            self.loaded
-                .entry(files.clone())
-                .or_insert(Loaded { stamps: [None; 2], certificate: None });
+            self.loaded.entry(files.clone()).or_default();
         }
         self.read_changed();
         self.publish(sites);
@@ -49,9 +44,7 @@ impl PemWatcher {
     fn read_changed(&mut self) -> bool {
         let mut changed = false;
         for (files, loaded) in &mut self.loaded {
-            let stamps = [&files.cert, &files.key].map(|path| {
-                path.metadata().ok().map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()))
-            });
+            let stamps = [&files.cert, &files.key].map(|path| Stamp::of(path).ok().flatten());
             if std::mem::replace(&mut loaded.stamps, stamps) == stamps {
                 continue;
             }

@@ -11,7 +11,6 @@ use tokio_rustls::TlsAcceptor;
 
 use super::certificate::{Certificate, now, wildcard_for};
 use crate::config::pem::PROVIDER;
-use crate::proxy::client::Validity;
 
 const WEEK: i64 = 7 * 86_400;
 
@@ -68,18 +67,16 @@ impl Resolver {
         let (files, now) = (self.from_files.load(), now());
         let from_files = files.all.iter().map(|(host, it)| CertificateStatus {
             name: it.names.first().unwrap_or(host).clone(),
-            expires: Some(it.not_after),
-            expires_soon: it.not_after - now < WEEK,
+            expires: Some(it.validity.not_after),
+            expires_soon: it.validity.not_after - now < WEEK,
             failure: None,
         });
         let issued = self.issued.read().unwrap_or_else(PoisonError::into_inner);
         let issued =
             issued.iter().map(|(name, Issued { certificate, failure })| CertificateStatus {
                 name: name.clone(),
-                expires: certificate.as_ref().map(|it| it.not_after),
-                expires_soon: certificate.as_ref().is_some_and(|it| {
-                    Validity { not_before: it.not_before, not_after: it.not_after }.ends_soon()
-                }),
+                expires: certificate.as_ref().map(|it| it.validity.not_after),
+                expires_soon: certificate.as_ref().is_some_and(|it| it.validity.ends_soon()),
                 failure: failure.clone(),
             });
         from_files.chain(issued).collect()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rusqlite::{Result, params};
+use rusqlite::{OptionalExtension, Result, params};
 
 use super::transaction::{Ingest, Page};
 use crate::engine::finding::{RuleId, Severity};
@@ -101,36 +101,28 @@ impl Ingest<'_> {
                        iif(known_since IS NULL, NULL, pages.sound_at), lost_at IS NOT NULL,
                        EXISTS (SELECT 1 FROM listings WHERE target = key)
                    FROM findings JOIN pages ON pages.id = page WHERE findings.id = ?";
-        let Some((
-            page,
-            key,
-            site,
-            url,
-            rule,
-            culprit,
-            Level(severity),
-            is_open,
-            canonical,
-            sound_at,
-            is_lost,
-            is_listed,
-        )) = self.one(sql, [id])?
-        else {
-            return Ok(None);
+        let read = |row: &rusqlite::Row| {
+            let member = Member {
+                id,
+                page: Page {
+                    id: row.get(0)?,
+                    key: row.get(1)?,
+                    site: row.get(2)?,
+                    url: row.get(3)?,
+                },
+                rule: row.get(4)?,
+                culprit: row.get(5)?,
+                severity: row.get::<_, Level>(6)?.0,
+                is_open: row.get(7)?,
+                canonical: row.get(8)?,
+                is_ignored: false,
+                sound_at: None,
+                regressed_after: None,
+            };
+            Ok((member, row.get(9)?, row.get(10)?, row.get(11)?))
         };
-        let page = Page { id: page, key, site, url };
-        let mut it = Member {
-            id,
-            page,
-            rule,
-            culprit,
-            severity,
-            is_open,
-            canonical,
-            is_ignored: false,
-            sound_at: None,
-            regressed_after: None,
-        };
+        let found = self.db.prepare_cached(sql)?.query_row([id], read).optional()?;
+        let Some((mut it, sound_at, is_lost, is_listed)) = found else { return Ok(None) };
         let culprit = Some(it.culprit.as_str()).filter(|it| !it.is_empty());
         it.is_ignored = self.settings.ignores.reason(&it.page.url, &it.rule, culprit).is_some();
         if self.settings.is_single_look {

@@ -15,7 +15,6 @@ use crate::monitor::store::timestamp::Timestamp;
 pub(in crate::monitor::store) struct Ingest<'a> {
     pub(super) db: &'a Connection,
     pub(super) settings: &'a Settings,
-    pub(super) max_pages: u64,
     pub(super) now: Timestamp,
     /// When this process began recording.
     pub(super) started: Timestamp,
@@ -72,14 +71,12 @@ impl<'a> Ingest<'a> {
     pub(in crate::monitor::store) fn new(
         db: &'a Connection,
         settings: &'a Settings,
-        max_pages: u64,
         now: Timestamp,
         started: Timestamp,
     ) -> Self {
         Self {
             db,
             settings,
-            max_pages,
             now,
             started,
             grew: false,
@@ -127,9 +124,7 @@ impl<'a> Ingest<'a> {
     }
 
     pub(super) fn count(&self, table: &str) -> Result<i64> {
-        self.db
-            .prepare_cached(&format!("SELECT count(*) FROM {table}"))?
-            .query_row([], |it| it.get(0))
+        Ok(self.value(&format!("SELECT count(*) FROM {table}"), [])?.unwrap_or(0))
     }
 
     /// The pages that a `WHERE` clause selects.
@@ -141,6 +136,6 @@ impl<'a> Ingest<'a> {
 
     /// `max_pages` as a signed number, which SQLite needs.
     pub(super) fn cap(&self) -> i64 {
-        i64::try_from(self.max_pages).unwrap_or(i64::MAX)
+        self.settings.max_pages.and_then(|it| it.try_into().ok()).unwrap_or(i64::MAX)
     }
 }

@@ -1,6 +1,5 @@
 //! Reads the pages that a site has, and those that it has lost.
 
-use super::filter::Clause;
 use super::reader::{Reader, Result, masked};
 
 pub(crate) struct KnownPage {
@@ -32,8 +31,8 @@ impl Reader {
     }
 
     fn pages_of(&self, sql: &str) -> Result<Vec<KnownPage>> {
-        self.collect(sql, Clause::default(), "", |row| {
-            Ok(Some(KnownPage { site: row.get(0)?, url: masked(row, 1)?, title: row.get(2)? }))
+        self.rows(sql, [], |row| {
+            Ok(KnownPage { site: row.get(0)?, url: masked(row, 1)?, title: row.get(2)? })
         })
     }
 }

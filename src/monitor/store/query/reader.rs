@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rusqlite::{Connection, params_from_iter};
+use rusqlite::{Connection, Params, Row, params_from_iter};
 
 use super::filter::{Clause, Filter};
 use crate::config::Config;
@@ -92,12 +92,33 @@ impl Reader {
             "SELECT url, internal, count, last_seen, at_least FROM {table} WHERE parent = ?
              ORDER BY internal DESC, count DESC, url"
         );
-        let read = |row: &rusqlite::Row| {
+        let read = |row: &Row| {
             let (url, count) = (masked(row, 0)?, count(row, 2)?);
             let at_least = at_least || row.get(4)?;
             Ok(Referrer { url, internal: row.get(1)?, count, last_seen: row.get(3)?, at_least })
         };
         self.0.prepare_cached(&sql)?.query_map([parent], read)?.collect()
+    }
+
+    /// A statement's rows, as `read` gives them.
+    pub(in crate::monitor::store) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub(in crate::monitor::store) fn tuples<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Vec<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        self.rows(sql, params, |row| row.try_into())
     }
 
     /// Runs a query, and collects what `read` returns for each row. A row that gives `None` is
@@ -107,7 +128,7 @@ impl Reader {
         select: &str,
         clause: Clause,
         order: &str,
-        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<Option<T>>,
+        read: impl FnMut(&Row) -> rusqlite::Result<Option<T>>,
     ) -> Result<Vec<T>> {
         let mut statement = self.0.prepare_cached(&format!("{select} {} {order}", clause.sql))?;
         let rows = statement.query_map(params_from_iter(clause.values), read)?;
@@ -122,18 +143,15 @@ pub(super) fn may_be_low(list: &str) -> String {
     )
 }
 
-pub(super) fn count(row: &rusqlite::Row, column: usize) -> rusqlite::Result<u64> {
+pub(super) fn count(row: &Row, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(i64::unsigned_abs)
 }
 
 /// Text was masked when it was stored, but an older canonry knew fewer kinds of secret.
-pub(super) fn masked(row: &rusqlite::Row, column: usize) -> rusqlite::Result<String> {
+pub(super) fn masked(row: &Row, column: usize) -> rusqlite::Result<String> {
     row.get(column).map(|text: String| mask(&text).into_owned())
 }
 
-pub(super) fn masked_if_any(
-    row: &rusqlite::Row,
-    column: usize,
-) -> rusqlite::Result<Option<String>> {
+pub(super) fn masked_if_any(row: &Row, column: usize) -> rusqlite::Result<Option<String>> {
     Ok(row.get::<_, Option<String>>(column)?.map(|text| mask(&text).into_owned()))
 }

@@ -59,9 +59,7 @@ impl Reader {
     pub(crate) fn sample(&self, site: &str) -> Result<Vec<Likeness>> {
         let sql = "SELECT title, identity, fingerprint FROM pages INDEXED BY pages_by_weight
                    WHERE site = ? AND identity IS NOT NULL ORDER BY weight DESC, last_seen DESC LIMIT ?";
-        let mut statement = self.connection().prepare(sql)?;
-        let rows = statement.query_map((site, SAMPLE), likeness)?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
+        self.rows(sql, (site, SAMPLE), likeness)
     }
 
     /// All namesakes of a page, but only if one of them is new and they are not too many.

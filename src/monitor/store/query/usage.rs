@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::filter::Clause;
 use super::reader::{Reader, Result, count};
 use crate::monitor::store::timestamp::Timestamp;
 
@@ -17,30 +16,26 @@ pub(crate) struct RowHits {
 impl Reader {
     /// The site's rows that have had a hit, by their source.
     pub(crate) fn row_hits(&self, site: &str) -> Result<HashMap<String, RowHits>> {
-        let mut clause = Clause::default();
-        clause.and_given("site = ?", Some(site.to_owned()));
-        let select = "SELECT source, count, first_seen, last_seen FROM row_hits";
-        let rows = self.collect(select, clause, "", |row| {
+        let sql = "SELECT source, count, first_seen, last_seen FROM row_hits WHERE site = ?";
+        let rows = self.rows(sql, [site], |row| {
             let hits = RowHits { count: count(row, 1)?, first: row.get(2)?, last: row.get(3)? };
-            Ok(Some((row.get(0)?, hits)))
+            Ok((row.get(0)?, hits))
         })?;
         Ok(rows.into_iter().collect())
     }
 
     /// The site's pages that answered 200 when they were last seen.
     pub(crate) fn live_pages(&self, site: &str) -> Result<Vec<String>> {
-        let mut clause = Clause::default();
-        clause.and_given("site = ?", Some(site.to_owned()));
-        clause.and("status = 200 AND views > 0");
-        self.collect("SELECT url FROM pages", clause, "", |row| row.get(0).map(Some))
+        let sql = "SELECT url FROM pages WHERE site = ? AND status = 200 AND views > 0";
+        self.rows(sql, [site], |row| row.get(0))
     }
 
     /// When anything was last stored for each site.
     pub(crate) fn last_seen_by_site(&self) -> Result<HashMap<String, Timestamp>> {
         let lists = ["pages", "redirects", "not_found"]
             .map(|list| format!("SELECT site, max(last_seen) AS at FROM {list} GROUP BY site"));
-        let select = format!("SELECT site, max(at) FROM ({})", lists.join(" UNION ALL "));
-        let read = |row: &rusqlite::Row| row.try_into().map(Some);
-        Ok(self.collect(&select, Clause::default(), "GROUP BY site", read)?.into_iter().collect())
+        let sql =
+            format!("SELECT site, max(at) FROM ({}) GROUP BY site", lists.join(" UNION ALL "));
+        Ok(self.tuples(&sql, [])?.into_iter().collect())
     }
 }

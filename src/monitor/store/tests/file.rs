@@ -38,7 +38,7 @@ fn a_file_that_is_not_ours_is_named_and_never_changed() {
 /// A writer that the test steps by hand, and a way to give it a faulty page.
 fn stepped(store: &Store) -> (Writer, Arc<Shared>, impl Fn(u64)) {
     let shared = Arc::new(Shared::default());
-    let writer = Writer::new(&store.path, 100, Arc::clone(&shared), Box::new(|_, _, _| {}));
+    let writer = Writer::new(&store.path, Arc::clone(&shared), Box::new(|_, _, _| {}));
     let pending = Arc::clone(&shared);
     let add = move |n| {
         assert!(pending.batch().page(id(n), SITE, &page(&format!("/{n}"), &[HEAD])).is_ok());

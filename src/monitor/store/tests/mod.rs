@@ -99,8 +99,12 @@ impl Store {
         &self.settings.policies[SITE]
     }
 
+    fn capped_settings(&self) -> Settings {
+        Settings { max_pages: Some(self.max_pages), ..self.settings.clone() }
+    }
+
     fn recorder(&self) -> Recorder {
-        Recorder::start(&self.path, self.max_pages, self.settings.clone(), Box::new(|_, _, _| {}))
+        Recorder::start(&self.path, self.capped_settings(), Box::new(|_, _, _| {}))
     }
 
     /// Runs a recorder from start to close, and returns how much it dropped.
@@ -132,8 +136,8 @@ impl Store {
         fill(&mut batch);
         let mut db = database::open_for_writing(&self.path).unwrap();
         let (db, now) = (db.transaction().unwrap(), Timestamp::from_millis(seconds * 1000));
-        let mut ingest =
-            Ingest::new(&db, &self.settings, self.max_pages, now, Timestamp::default());
+        let settings = self.capped_settings();
+        let mut ingest = Ingest::new(&db, &settings, now, Timestamp::default());
         ingest.reconfigure(&Tagger::of(&self.path)).unwrap();
         ingest.batch(&batch).unwrap();
         ingest.expire().unwrap();

@@ -4,7 +4,7 @@ use super::*;
 fn a_refused_move_is_not_learned_again_until_the_refusal_is_taken_back() {
     let folder = TempDir::new().unwrap();
     let (path, old) = (folder.path().join("canonry.db"), url("/old/"));
-    let recorder = Recorder::start(&path, 100, Settings::default(), Box::new(|_, _, _| {}));
+    let recorder = Recorder::start(&path, Settings::default(), Box::new(|_, _, _| {}));
     let learn = |to: &str| {
         let to = Whereabouts { url: url(to), why: "content", likeness: Likeness::default() };
         let news = MoveNews::Moved { site: SITE.to_owned(), sound_at: Timestamp::now(), to };

@@ -40,7 +40,8 @@ fn a_target_finding_is_announced_for_each_view() {
     let (store, (sender, announced)) = (Store::new(), std::sync::mpsc::channel());
     store.answer("/gone", 404, None);
     let announce = move |_: &str, it: &Finding, times| sender.send((it.rule, times)).unwrap();
-    let recorder = Recorder::start(&store.path, 10, settings(""), Box::new(announce));
+    let capped = Settings { max_pages: Some(10), ..settings("") };
+    let recorder = Recorder::start(&store.path, capped, Box::new(announce));
     (0..3).for_each(|_| recorder.page(SITE, &naming("/a", "/gone")));
     recorder.close();
     let broken = announced.try_iter().filter(|it| it.0 == RuleId::CANONICAL_TARGET_BROKEN);

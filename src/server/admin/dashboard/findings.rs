@@ -9,22 +9,18 @@ use std::ops::Range;
 use askama::Template;
 
 use super::frame::{Frame, ICON};
+use super::pager::{Pager, ROWS};
 use super::params::Params;
 use crate::engine::finding::{RuleId, Severity};
 use crate::monitor::report::text;
 use crate::monitor::store::{FindingRow, Position, Reader, StoreError};
-
-const ROWS_PER_PAGE: usize = 50;
 
 #[derive(Template)]
 #[template(path = "findings.html", config = "src/askama.toml")]
 pub(super) struct Findings<'a> {
     frame: &'a Frame<'a>,
     rows: Vec<FindingRow>,
-    shown: Range<usize>,
-    total: usize,
-    previous: Option<String>,
-    next: Option<String>,
+    pager: Pager,
 }
 
 impl<'a> Findings<'a> {
@@ -38,22 +34,18 @@ impl<'a> Findings<'a> {
             frame.params.with("findings", name, &format!("{severity}.{id}"))
         };
         let page = &all[shown.clone()];
-        Ok(Self {
-            frame,
-            rows: reader.rows_at(&frame.filter, page)?,
-            total: all.len(),
-            previous: page.first().filter(|_| shown.start > 0).map(|it| link("before", it)),
-            next: page.last().filter(|_| shown.end < all.len()).map(|it| link("after", it)),
-            shown,
-        })
+        let previous = page.first().filter(|_| shown.start > 0).map(|it| link("before", it));
+        let next = page.last().filter(|_| shown.end < all.len()).map(|it| link("after", it));
+        let pager = Pager { shown, total: all.len(), previous, next };
+        Ok(Self { frame, rows: reader.rows_at(&frame.filter, page)?, pager })
     }
 
     /// "Findings 51–100 of 230 · page 2 of 5".
     fn place(&self) -> String {
-        let Range { start, end } = self.shown;
-        let page = start.div_ceil(ROWS_PER_PAGE) + 1;
-        let pages = page + (self.total - end).div_ceil(ROWS_PER_PAGE);
-        let [first, last, total] = [start + 1, end, self.total].map(|it| text::number(it as u64));
+        let Pager { shown: Range { start, end }, total, .. } = self.pager;
+        let page = start.div_ceil(ROWS) + 1;
+        let pages = page + (total - end).div_ceil(ROWS);
+        let [first, last, total] = [start + 1, end, total].map(|it| text::number(it as u64));
         format!("Findings {first}–{last} of {total} · page {page} of {pages}")
     }
 
@@ -80,10 +72,10 @@ fn window(all: &[Position], params: &Params) -> Range<usize> {
         (Some(last), _) => all.partition_point(|it| *it <= last),
         (_, Some(first)) => match all.partition_point(|it| *it < first) {
             0 => 0,
-            end => return end.saturating_sub(ROWS_PER_PAGE)..end,
+            end => return end.saturating_sub(ROWS)..end,
         },
         _ => params.get("from").parse().unwrap_or(0),
     };
-    let start = if start < all.len() { start } else { all.len().saturating_sub(ROWS_PER_PAGE) };
-    start..all.len().min(start + ROWS_PER_PAGE)
+    let start = if start < all.len() { start } else { all.len().saturating_sub(ROWS) };
+    start..all.len().min(start + ROWS)
 }

@@ -39,7 +39,6 @@ pub(super) struct Frame<'a> {
     pub(super) params: &'a Params,
     /// What the parameters mean. The controls show this, so that they agree with the rows.
     pub(super) filter: Filter,
-    pub(super) policies: Vec<Policy>,
     pub(super) settings: Settings,
     /// Why new findings are not being stored.
     pub(super) trouble: Option<String>,
@@ -62,7 +61,6 @@ impl<'a> Frame<'a> {
             path,
             params,
             filter: Filter::default(),
-            policies: config.sites.iter().map(|site| site.policy.clone()).collect(),
             settings: Settings::of(config),
             trouble,
             view: View { now: Timestamp::now(), is_live: true },
@@ -134,7 +132,7 @@ impl<'a> Frame<'a> {
 
     /// The choices of site, as values and labels. Empty if there is nothing to choose.
     pub(super) fn sites(&self) -> Vec<(String, String)> {
-        let mut origins: Vec<_> = self.policies.iter().map(Policy::origin).collect();
+        let mut origins: Vec<_> = self.config.sites.iter().map(|it| it.policy.origin()).collect();
         if !self.site().is_empty() && !origins.contains(&self.site()) {
             origins.push(self.site());
         }
@@ -161,8 +159,8 @@ impl<'a> Frame<'a> {
 
     /// The sites being shown, in words.
     pub(super) fn scope(&self) -> String {
-        match (self.site(), &self.policies[..]) {
-            ("", [only]) => text::shown(only.origin()),
+        match (self.site(), &self.config.sites[..]) {
+            ("", [only]) => text::shown(only.policy.origin()),
             ("", all) => text::counted(all.len() as u64, "site"),
             (chosen, _) => text::shown(chosen),
         }
@@ -170,10 +168,8 @@ impl<'a> Frame<'a> {
 
     /// Whether every site being shown is in a dry run.
     pub(super) fn is_dry_run(&self) -> bool {
-        let chosen = self.site();
-        let shown = self.policies.iter().filter(|it| chosen.is_empty() || it.origin() == chosen);
-        self.config.is_proxy
-            && shown.map(Policy::is_dry_run).reduce(|all, this| all && this).unwrap_or(false)
+        let dry_runs = self.shown_sites().map(|site| site.policy.is_dry_run());
+        self.config.is_proxy && dry_runs.reduce(|all, this| all && this).unwrap_or(false)
     }
 
     /// What the search box in the bar keeps: on the findings, every other filter; elsewhere the site.

@@ -44,7 +44,7 @@ impl<'a> Page<'a> {
         }
         rows.sort_by_key(|row| (row.resolved_at.is_some(), row.reason.is_some()));
         let findings = rows.into_iter().map(|row| reader.excerpt(&row).map(|it| (row, it)));
-        let mut paths = frame.policies.iter().filter_map(|it| url.strip_prefix(it.origin()));
+        let mut paths = frame.settings.policies.keys().filter_map(|site| url.strip_prefix(site));
         Ok(Self {
             frame,
             can_open: paths.any(|path| path.starts_with('/')) && !is_masked(&url),

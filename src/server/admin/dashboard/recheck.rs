@@ -15,7 +15,7 @@ use crate::monitor::recheck::{Rechecked, harmless_request};
 use crate::monitor::report::text::{counted, number};
 use crate::monitor::store::{Filter, Reader, Settings, State};
 use crate::proxy::Sites;
-use crate::server::admin::proxy::Proxy;
+use crate::server::state::Shared;
 
 /// How long the browser waits. The check then goes on without it.
 const WAIT: Duration = Duration::from_secs(20);
@@ -49,7 +49,7 @@ fn latest() -> std::sync::MutexGuard<'static, Option<Progress>> {
 }
 
 /// Checks the pages that a form selects, and sends the browser back to where it came from.
-pub(super) async fn start(proxy: Arc<dyn Proxy>, form: &Form) -> Result<Reply, Refusal> {
+pub(super) async fn start(proxy: Arc<Shared>, form: &Form) -> Result<Reply, Refusal> {
     if matches!(latest().replace(Progress::Running), Some(Progress::Running)) {
         return Err(Refusal::unavailable("another check is still running"));
     }
@@ -72,13 +72,13 @@ pub(super) async fn start(proxy: Arc<dyn Proxy>, form: &Form) -> Result<Reply, R
     Ok(see_other(&form.return_link("./", &query)))
 }
 
-async fn check(proxy: Arc<dyn Proxy>, fields: Arc<Params>) -> Result<Outcome, Refusal> {
+async fn check(proxy: Arc<Shared>, fields: Arc<Params>) -> Result<Outcome, Refusal> {
     let read = || {
         let (sites, fields) = (proxy.sites(), Arc::clone(&fields));
         spawn_blocking(move || Selection::read(&sites, &fields))
     };
     let before = read().await.map_err(Refusal::unavailable)??;
-    let done = proxy.recheck(before.urls.clone()).await.map_err(Refusal::unavailable)?;
+    let done = proxy.recheck(&before.urls).await.map_err(Refusal::unavailable)?;
     let after = read().await.map_err(Refusal::unavailable)??;
     Ok(Outcome::of(&proxy.sites(), &before, done, &after))
 }

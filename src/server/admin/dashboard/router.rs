@@ -21,7 +21,7 @@ use crate::monitor::report::html::STYLES;
 use crate::monitor::report::text;
 use crate::monitor::store::Reader;
 use crate::proxy::Sites;
-use crate::server::admin::proxy::Proxy;
+use crate::server::state::Shared;
 
 /// Screens rendered at once, so that they cannot take the processor from visitors.
 static RENDERS: Semaphore = Semaphore::const_new(2);
@@ -48,7 +48,7 @@ pub(crate) fn methods(path: &str) -> &'static str {
 }
 
 /// `None` for a path that is not the dashboard's.
-pub(crate) async fn get(proxy: Arc<dyn Proxy>, uri: Uri) -> Option<Reply> {
+pub(crate) async fn get(proxy: Arc<Shared>, uri: Uri) -> Option<Reply> {
     let path = match uri.path().strip_prefix('/')? {
         "dashboard.css" => {
             let styles = [STYLES, include_str!("templates/dashboard.css")].join("\n");
@@ -66,7 +66,7 @@ pub(crate) async fn get(proxy: Arc<dyn Proxy>, uri: Uri) -> Option<Reply> {
     Some(in_turn(&RENDERS, render).await)
 }
 
-pub(crate) async fn post(proxy: Arc<dyn Proxy>, request: Request<Incoming>) -> Reply {
+pub(crate) async fn post(proxy: Arc<Shared>, request: Request<Incoming>) -> Reply {
     let (_permit, path) = (FORMS.acquire().await, request.uri().path()[1..].to_owned());
     let form = match Form::read(request, &proxy.sites().config).await {
         Ok(form) => form,
@@ -77,7 +77,7 @@ pub(crate) async fn post(proxy: Arc<dyn Proxy>, request: Request<Incoming>) -> R
         return outcome.unwrap_or_else(|it| refused(&proxy.sites(), &path, &form.fields, it));
     }
     let act = move || {
-        let outcome = actions::perform(&*proxy, &path, &form);
+        let outcome = actions::perform(&proxy, &path, &form);
         outcome.unwrap_or_else(|it| refused(&proxy.sites(), &path, &form.fields, it))
     };
     in_turn(&EDITS, act).await
@@ -117,7 +117,7 @@ fn screen(path: &str) -> Option<Screen> {
         "redirects" => Stored(|frame, reader| Ok(ok(RedirectList::read(frame, reader)?))),
         "moves" => Stored(map::moves::show),
         "explain" => Running(|frame, _| Ok(ok(Explain::new(frame)))),
-        "map" => Running(map::screen::show),
+        "map" => Running(|frame, reader| map::screen::show(frame, reader, None)),
         "map.csv" => Running(map::screen::download),
         "import" => Running(map::import::show),
         "review" => Running(map::review::show),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use super::challenges::Challenges;
@@ -17,8 +17,6 @@ pub(crate) struct AcmeManager {
     resolver: Arc<Resolver>,
     challenges: Arc<Challenges>,
     is_primary: watch::Receiver<bool>,
-    /// One order at a time spares the authority's rate limits, and creates only one account.
-    one_at_a_time: Arc<Semaphore>,
     running: HashMap<(String, Acme), AbortHandle>,
 }
 
@@ -28,13 +26,7 @@ impl AcmeManager {
         challenges: Arc<Challenges>,
         is_primary: watch::Receiver<bool>,
     ) -> Self {
-        Self {
-            resolver,
-            challenges,
-            is_primary,
-            one_at_a_time: Arc::new(Semaphore::new(1)),
-            running: HashMap::new(),
-        }
+        Self { resolver, challenges, is_primary, running: HashMap::new() }
     }
 
     /// Renews these sites' names from now on, and no others. Stored certificates are in use on return.
@@ -64,7 +56,6 @@ impl AcmeManager {
                     acme: acme.clone(),
                     resolver: Arc::clone(&self.resolver),
                     challenges: Arc::clone(&self.challenges),
-                    one_at_a_time: Arc::clone(&self.one_at_a_time),
                 };
                 renewer.adopt_stored();
                 tokio::spawn(renewer.run(self.is_primary.clone())).abort_handle()

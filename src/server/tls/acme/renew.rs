@@ -13,6 +13,7 @@ use super::order::{self, Advice};
 use super::storage::Storage;
 use super::transport::Transport;
 use crate::config::{Acme, PemFiles, pem};
+use crate::proxy::client::Validity;
 use crate::server::tls::certificate::{Certificate, now};
 use crate::server::tls::resolver::{Issued, Resolver};
 
@@ -26,13 +27,15 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 const ORDER_TIME: Duration = Duration::from_secs(240);
 const ADVICE_TIME: Duration = Duration::from_secs(30);
 
+/// One order at a time spares the authority's rate limits, and creates only one account.
+static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
+
 pub(super) struct Renewer {
     pub(super) name: String,
     pub(super) acme: Acme,
     pub(super) storage: Storage,
     pub(super) resolver: Arc<Resolver>,
     pub(super) challenges: Arc<Challenges>,
-    pub(super) one_at_a_time: Arc<Semaphore>,
 }
 
 impl Renewer {
@@ -110,7 +113,8 @@ impl Renewer {
     async fn wait_until_due(&self, certificate: &Certificate) -> bool {
         // Renewal starts after two thirds of the certificate's life, which leaves the last third
         // for retries.
-        let latest = certificate.not_after - certificate.lifetime() / 3;
+        let Validity { not_before, not_after } = certificate.validity;
+        let latest = not_after - (not_after - not_before) / 3;
         let (mut due, mut has_waited) = (latest, false);
         while now() < due {
             let mut pause = LONGEST_PAUSE;
@@ -126,7 +130,7 @@ impl Renewer {
     }
 
     async fn advice(&self, certificate: &Certificate) -> Option<Advice> {
-        let _permit = self.one_at_a_time.acquire().await;
+        let _permit = ONE_AT_A_TIME.acquire().await;
         let ask = async {
             let transport = Transport::new(&self.acme);
             let account = account::open(&self.acme, &self.storage, &transport).await.ok()?;
@@ -140,7 +144,7 @@ impl Renewer {
         transport: &Transport,
         replaces: Option<&Certificate>,
     ) -> Result<Arc<Certificate>, AcmeError> {
-        let _permit = self.one_at_a_time.acquire().await;
+        let _permit = ONE_AT_A_TIME.acquire().await;
         self.storage.scratch()?;
         let place = || async {
             let account = account::open(&self.acme, &self.storage, transport).await?;

@@ -10,7 +10,6 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
 use tempfile::NamedTempFile;
 use url::{Position, Url};
 
@@ -32,12 +31,8 @@ fn migrate(root: &Path, configured: &Url) -> io::Result<()> {
 }
 
 fn stored_directory(folder: &Path) -> Option<Url> {
-    #[derive(Deserialize)]
-    struct Account {
-        directory: String,
-    }
     let account = std::fs::read(folder.join(ACCOUNT)).ok()?;
-    serde_json::from_slice::<Account>(&account).ok()?.directory.parse().ok()
+    serde_json::from_slice::<serde_json::Value>(&account).ok()?["directory"].as_str()?.parse().ok()
 }
 
 /// The files of one directory.

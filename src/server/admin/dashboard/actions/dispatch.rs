@@ -8,10 +8,10 @@ use crate::config::edits::{Draft, History};
 use crate::server::admin::dashboard::form::Form;
 use crate::server::admin::dashboard::frame::{EDITS_ARE_OFF, Frame};
 use crate::server::admin::dashboard::response::{Refusal, Reply};
-use crate::server::admin::proxy::Proxy;
+use crate::server::state::Shared;
 
 /// This blocks.
-pub(crate) fn perform(proxy: &dyn Proxy, path: &str, form: &Form) -> Result<Reply, Refusal> {
+pub(crate) fn perform(proxy: &Shared, path: &str, form: &Form) -> Result<Reply, Refusal> {
     if !proxy.sites().config.takes_edits() {
         return Err(Refusal::new(StatusCode::FORBIDDEN, EDITS_ARE_OFF));
     }

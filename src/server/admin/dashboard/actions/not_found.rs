@@ -10,7 +10,7 @@ use crate::monitor::report::text::{counted, shown};
 use crate::monitor::store::{NotFound, Reader};
 use crate::server::admin::dashboard::frame::Frame;
 use crate::server::admin::dashboard::map::source::source_cell;
-use crate::server::admin::dashboard::map::warnings;
+use crate::server::admin::dashboard::map::warnings::{Evidence, Judge};
 use crate::server::admin::dashboard::origin;
 use crate::server::admin::dashboard::response::Refusal;
 
@@ -44,7 +44,8 @@ pub(super) fn act(frame: &Frame<'_>, reader: &Reader) -> Result<Plan, Refusal> {
 fn redirect(frame: &Frame<'_>, reader: &Reader, missing: &[NotFound]) -> Result<Plan, Refusal> {
     let target = frame.params.get("target");
     let plan = add_rows(frame, missing, |_| Some((target, "301")))?;
-    match warnings::of_target(frame.proxy, &plan.draft, reader)? {
+    let Some(row) = plan.draft.added.first() else { return Ok(plan) };
+    match Judge::new(frame.proxy, &plan.draft, &row.site, reader, Evidence::Fresh).target(row)? {
         Some(warning) => Err(Refusal::invalid(format!("{warning}; add such rows one at a time"))),
         None => Ok(plan),
     }

@@ -6,7 +6,7 @@ use crate::monitor::store::Reader;
 use crate::server::admin::dashboard::form::Form;
 use crate::server::admin::dashboard::frame::Frame;
 use crate::server::admin::dashboard::response::{Refusal, Reply, see_other};
-use crate::server::admin::proxy::Proxy;
+use crate::server::state::Shared;
 
 /// The frame's parameters are the form's fields.
 pub(super) type Action = fn(&Frame<'_>, &Reader) -> Result<Plan, Refusal>;
@@ -37,7 +37,7 @@ impl Plan {
 
 /// Sends the browser back to the form's screen, or else to `home`, which then offers to undo it.
 pub(super) fn carry_out(
-    proxy: &dyn Proxy,
+    proxy: &Shared,
     form: &Form,
     home: &str,
     mut action: impl FnMut(&Frame<'_>, &Reader) -> Result<Plan, Refusal>,

@@ -15,7 +15,7 @@ use crate::server::admin::dashboard::map::list::parse_key;
 use crate::server::admin::dashboard::map::screen::{self, Objection, RowForm};
 use crate::server::admin::dashboard::map::warnings::{self, Evidence};
 use crate::server::admin::dashboard::response::{Refusal, Reply};
-use crate::server::admin::proxy::Proxy;
+use crate::server::state::Shared;
 
 const CHANGED_MEANWHILE: &str = "someone has changed or deleted this row meanwhile";
 
@@ -26,7 +26,7 @@ pub(super) fn describe(cells: &Cells) -> String {
 }
 
 /// Saves the form's row, or else shows the form again with what was typed.
-pub(super) fn save(proxy: &dyn Proxy, form: &Form) -> Result<Reply, Refusal> {
+pub(super) fn save(proxy: &Shared, form: &Form) -> Result<Reply, Refusal> {
     let (row, mut doubts) = (RowForm::read(&form.fields), Vec::new());
     let saved = carry_out(proxy, form, "./map", |frame, reader| {
         let plan = plan(frame, reader, &row)?;
@@ -45,7 +45,7 @@ pub(super) fn save(proxy: &dyn Proxy, form: &Form) -> Result<Reply, Refusal> {
         let reader = Reader::if_any(&sites.config)?;
         let mut frame = Frame::new(&sites, "map", &form.fields, proxy.store_trouble());
         frame.choose(&reader)?;
-        screen::with_objection(&frame, &reader, Some(objection))
+        screen::show(&frame, &reader, Some(objection))
     })
 }
 

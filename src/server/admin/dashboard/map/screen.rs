@@ -57,11 +57,7 @@ struct MapScreen<'a> {
     hits_since: Option<Timestamp>,
 }
 
-pub(crate) fn show(frame: &Frame<'_>, reader: &Reader) -> Result<Reply, Refusal> {
-    with_objection(frame, reader, None)
-}
-
-pub(crate) fn with_objection(
+pub(crate) fn show(
     frame: &Frame<'_>,
     reader: &Reader,
     objection: Option<Objection>,

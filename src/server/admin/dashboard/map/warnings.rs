@@ -47,17 +47,7 @@ pub(crate) fn of(
     Ok(all)
 }
 
-/// The warning about the target of the draft's first row, for rows that share their target.
-pub(crate) fn of_target(
-    running: &Sites,
-    draft: &Draft,
-    reader: &Reader,
-) -> Result<Option<String>, StoreError> {
-    let Some(row) = draft.added.first() else { return Ok(None) };
-    Judge::new(running, draft, &row.site, reader, Evidence::Fresh).target(row)
-}
-
-struct Judge<'a> {
+pub(crate) struct Judge<'a> {
     running: &'a Sites,
     old: &'a Policy,
     new: &'a Policy,
@@ -66,7 +56,7 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(
+    pub(crate) fn new(
         running: &'a Sites,
         draft: &'a Draft,
         site: &str,
@@ -118,7 +108,8 @@ impl<'a> Judge<'a> {
         ))
     }
 
-    fn target(&self, row: &AddedRow) -> Result<Option<String>, StoreError> {
+    /// The warning about where a row leads.
+    pub(crate) fn target(&self, row: &AddedRow) -> Result<Option<String>, StoreError> {
         let to = row.cells.target();
         if to.is_empty() || to == STAY {
             return Ok(None);
