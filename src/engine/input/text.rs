@@ -12,9 +12,7 @@ pub(crate) fn utf8(source: impl Read) -> impl Read {
 
 /// The whole text, with `\n` for every kind of line ending.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    // Reading from memory cannot fail.
-    let _ = utf8(bytes).read_to_string(&mut text);
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
@@ -60,6 +58,20 @@ impl<R: Read> Read for LineFeeds<R> {
             if kept > 0 || count == 0 {
                 return Ok(kept);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_is_cut_inside_a_letter_keeps_the_rest() {
+        for length in [1, 100, 8191] {
+            let start = "a".repeat(length);
+            let bytes = [start.as_bytes(), &"я".as_bytes()[..1]].concat();
+            assert_eq!(decode(&bytes), start + "\u{FFFD}");
         }
     }
 }
