@@ -62,7 +62,11 @@ pub(super) struct Head {
 impl Consumer for Head {
     /// The tracker keeps the whole source anyway.
     const MAX_WAIT: usize = usize::MAX;
-    const SKIPS_SVG: bool = false;
+
+    /// An icon in the body holds no metadata, but its text counts as shown.
+    fn skips_svg(&self) -> bool {
+        self.mode == Mode::InBody && !self.wants_anchors && !self.open.is_delicate()
+    }
 
     #[inline]
     fn skip(&mut self, fast: &mut Fast, source: &[u8]) {

@@ -126,7 +126,6 @@ struct Page<'a, V> {
 
 impl<V: Visitor> Consumer for Page<'_, V> {
     const MAX_WAIT: usize = MAX_CONTENT;
-    const SKIPS_SVG: bool = true;
 
     #[inline(always)]
     fn skip(&mut self, fast: &mut Fast, source: &[u8]) {

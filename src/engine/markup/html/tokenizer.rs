@@ -17,8 +17,11 @@ pub(super) trait Consumer {
     /// The longest unfinished construct that the fast tokenizer may wait for. It takes a script
     /// only whole, whereas lol_html can stream one.
     const MAX_WAIT: usize;
-    /// Whether a well-formed `<svg>` that holds no HTML may be left out.
-    const SKIPS_SVG: bool;
+
+    /// Whether a well-formed `<svg>` that holds no HTML may be left out here.
+    fn skips_svg(&self) -> bool {
+        true
+    }
 
     /// Moves the fast tokenizer past markup whose tokens are of no use here.
     fn skip(&mut self, fast: &mut Fast, source: &[u8]);
@@ -132,7 +135,7 @@ fn read_fast<C: Consumer>(fast: &mut Fast, source: &[u8], consumer: &mut C) -> O
                 consumer.take(source, Token { kind: TokenKind::RawText, span: content });
                 Token { kind: TokenKind::End(name), span: end_tag }
             }
-            Err(Pause::Unusual) if C::SKIPS_SVG => match fast.skip_svg(source) {
+            Err(Pause::Unusual) if consumer.skips_svg() => match fast.skip_svg(source) {
                 Ok(()) => continue,
                 Err(pause) => return Some(pause),
             },
