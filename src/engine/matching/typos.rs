@@ -55,13 +55,30 @@ pub(super) fn near(slug: &str, spelling: &Field, outlines: &[Outline], pages: &[
     }
     found.sort_unstable();
     found.dedup();
-    let own: String = letters(slug).collect();
+    let (own, mut others) = (Vec::from_iter(letters(slug)), Vec::new());
     found.retain(|&id| {
         let other = &pages[id as usize].address.slug;
-        numbers(other).eq(numbers(slug))
-            && strsim::osa_distance(&letters(other).collect::<String>(), &own) <= typos
+        others.clear();
+        others.extend(letters(other));
+        is_within(typos, &own, &others) && numbers(other).eq(numbers(slug))
     });
     found
+}
+
+/// Whether so many typos turn `a` into `b`. A typo adds, drops or changes a letter, or swaps two.
+/// With one or two typos, trying each is far quicker than working out the whole edit distance.
+fn is_within(typos: usize, a: &[char], b: &[char]) -> bool {
+    let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a[same..], &b[same..]);
+    if a.is_empty() || b.is_empty() || typos == 0 {
+        return a.len() + b.len() <= typos;
+    }
+    let fits_without = |of_a: usize, of_b: usize| is_within(typos - 1, &a[of_a..], &b[of_b..]);
+    let is_swap = a.get(1) == b.first() && b.get(1) == a.first();
+    fits_without(1, 1)
+        || fits_without(1, 0)
+        || fits_without(0, 1)
+        || (is_swap && fits_without(2, 2))
 }
 
 /// The fewest typos that change the trigrams at all of these ascending places.
@@ -73,4 +90,26 @@ fn typos_to_change(places: &[usize]) -> usize {
         }
     }
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typos_are_counted_as_the_edit_distance_does() {
+        let word = |length, number: usize| {
+            String::from_iter((0..length).map(|at| ['a', 'b', 'я'][number / 3_usize.pow(at) % 3]))
+        };
+        let words =
+            (0..=4).flat_map(|length| (0..3_usize.pow(length)).map(move |it| word(length, it)));
+        let words = Vec::from_iter(words);
+        for (a, b) in words.iter().flat_map(|a| words.iter().map(move |b| (a, b))) {
+            let [of_a, of_b] = [a, b].map(|it| Vec::from_iter(it.chars()));
+            for typos in [1, 2] {
+                let expected = strsim::osa_distance(a, b) <= typos;
+                assert_eq!(is_within(typos, &of_a, &of_b), expected, "{a}, {b}, {typos}");
+            }
+        }
+    }
 }

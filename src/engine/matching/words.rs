@@ -1,5 +1,8 @@
 //! Splits text in any script into words, without a dictionary.
 
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
 use icu_normalizer::DecomposingNormalizerBorrowed;
 
 /// The hash of a word, or of a few letters or words in a row.
@@ -40,31 +43,44 @@ fn each_letter(text: &str, mut take: impl FnMut(char)) {
     for letter in text.chars() {
         if letter.is_ascii() {
             put(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-            continue;
-        }
-        let parts = DecomposingNormalizerBorrowed::new_nfkd().normalize_iter([letter].into_iter());
-        for part in parts.flat_map(char::to_lowercase) {
-            match part {
-                // Accents, the optional vowel points of Hebrew and Arabic, and the soft hyphen.
-                '\u{300}'..='\u{36F}'
-                | '\u{5B0}'..='\u{5BD}'
-                | '\u{64B}'..='\u{655}'
-                | '\u{AD}' => {}
-                // Unicode does not decompose these letters, but slugs spell them so.
-                'ß' => ['s', 's'].into_iter().for_each(&mut put),
-                'æ' => ['a', 'e'].into_iter().for_each(&mut put),
-                'œ' => ['o', 'e'].into_iter().for_each(&mut put),
-                'ø' => put('o'),
-                'ł' => put('l'),
-                'đ' => put('d'),
-                'ı' => put('i'),
-                'ς' => put('σ'),
-                _ if is_unspaced(part) => [' ', part, ' '].into_iter().for_each(&mut put),
-                _ => put(if part.is_alphanumeric() { part } else { ' ' }),
-            }
+        } else {
+            remembered_spelling(letter).iter().copied().for_each(&mut put);
         }
     }
     put(' ');
+}
+
+/// [`spelling`] looks in several of Unicode's tables, so its results are kept, a block at a time.
+fn remembered_spelling(letter: char) -> Cow<'static, [char]> {
+    static BLOCKS: [OnceLock<Vec<Vec<char>>>; 256] = [const { OnceLock::new() }; 256];
+    let (start, offset) = (u32::from(letter) & !0xFF, letter as usize % 256);
+    let Some(block) = BLOCKS.get(letter as usize / 256) else { return spelling(letter).into() };
+    let spell = |code| char::from_u32(code).map(spelling).unwrap_or_default();
+    Cow::Borrowed(&block.get_or_init(|| (start..start + 256).map(spell).collect())[offset])
+}
+
+/// The letters that stand for one character. A space ends a word.
+fn spelling(letter: char) -> Vec<char> {
+    let parts = DecomposingNormalizerBorrowed::new_nfkd().normalize_iter([letter].into_iter());
+    let mut letters = Vec::new();
+    for part in parts.flat_map(char::to_lowercase) {
+        match part {
+            // Accents, the optional vowel points of Hebrew and Arabic, and the soft hyphen.
+            '\u{300}'..='\u{36F}' | '\u{5B0}'..='\u{5BD}' | '\u{64B}'..='\u{655}' | '\u{AD}' => {}
+            // Unicode does not decompose these letters, but slugs spell them so.
+            'ß' => letters.extend(['s', 's']),
+            'æ' => letters.extend(['a', 'e']),
+            'œ' => letters.extend(['o', 'e']),
+            'ø' => letters.push('o'),
+            'ł' => letters.push('l'),
+            'đ' => letters.push('d'),
+            'ı' => letters.push('i'),
+            'ς' => letters.push('σ'),
+            _ if is_unspaced(part) => letters.extend([' ', part, ' ']),
+            _ => letters.push(if part.is_alphanumeric() { part } else { ' ' }),
+        }
+    }
+    letters
 }
 
 /// Whether a character is Thai, Lao, Burmese, Khmer, kana or Han.
