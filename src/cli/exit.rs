@@ -32,5 +32,6 @@ pub(super) fn code(outcome: anyhow::Result<Exit>) -> ExitCode {
 
 /// Like `eprintln!`, which would panic on a closed stderr.
 pub(super) fn tell(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    // Standard error has no buffer, so each piece of a format would be a write of its own.
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }

@@ -25,7 +25,10 @@ pub(crate) fn sniff<S: Ord, T>(
     judge: impl Fn(u8, &[Record]) -> Option<(S, T)>,
 ) -> Option<(u8, T)> {
     let separators: &[u8] = if dialect == Dialect::Map { b",\t;| " } else { b"\t;,|" };
-    let judged = separators.iter().rev().filter_map(|&separator| {
+    // A reader is costly to set up, and all separators that the text lacks give the same records.
+    let absent = separators.iter().find(|it| !text.contains(it));
+    let tried = separators.iter().filter(|&it| Some(it) == absent || text.contains(it));
+    let judged = tried.rev().filter_map(|&separator| {
         let sample =
             Vec::from_iter(Records::new(text, separator, dialect).owned().take(SAMPLE_ROWS));
         Some((separator, judge(separator, &sample)?))
