@@ -36,7 +36,7 @@ pub(crate) use link::Respell;
 pub(crate) use location::{Located, OwnUrl};
 pub(crate) use map::{
     Case, Fallback, LiteralRow, MAX_PATTERN_BYTES, MAX_PATTERNS, MapBuilder, PatternIndex,
-    QueryMode, RowCells, RowOptions, RowRef, STAY, compile_regex, is_map_status,
+    QueryMode, RowCells, RowOptions, RowRef, STAY, is_map_status,
 };
 pub use map::{MapRow, When};
 pub(crate) use names::is_tracker;

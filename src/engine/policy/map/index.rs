@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex_syntax::hir::{Class, Hir, HirKind};
 use smallvec::SmallVec;
 
-use super::spelling;
+use super::spelling::{self, Param};
 
 /// Above this many bytes of text, a slower and smaller index is used. The quickest takes up to 1
 /// KiB per byte.
@@ -28,6 +28,11 @@ pub(super) fn required(hir: &Hir) -> Vec<AnyOf> {
     };
     let all = runs(hir).into_iter().map(|texts| texts.iter().map(longest_part).collect());
     all.filter(|texts| shortest(texts) > 1).collect()
+}
+
+/// The text that stands for a parameter, both in the index and in what is searched. No path has it.
+pub(super) fn param_text((name, value): &Param<'_>) -> String {
+    format!("\0{}={}\0", name.escape_ascii(), value.escape_ascii())
 }
 
 fn shortest(texts: &AnyOf) -> usize {

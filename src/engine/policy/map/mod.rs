@@ -1,8 +1,8 @@
 //! The redirect map: rows that say where old URLs have moved.
 //!
 //! `row` and `options` read one row, `build` collects the rows into the compact `table`, and
-//! `cells` and `positions` list them again. `pattern` holds the regular expressions, and `index` narrows them
-//! down. `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row
+//! `cells` and `positions` list them again. `pattern` holds the regular expressions, `regex` runs
+//! them, and `index` narrows them down. `search` finds the row for a URL, and `fill` completes its target. `follow` goes from row
 //! to row and through the policy. `check` does so in advance to find loops, and `missing` does so
 //! after the origin has answered 404 or 410.
 
@@ -25,6 +25,7 @@ mod options;
 mod pattern;
 #[cfg(feature = "cli")]
 mod positions;
+mod regex;
 mod row;
 mod search;
 mod spelling;
@@ -37,7 +38,6 @@ pub(crate) use index::PatternIndex;
 pub(crate) use missing::Fallback;
 pub use options::When;
 pub(crate) use options::{Case, QueryMode, RowOptions};
-pub(crate) use pattern::compile_regex;
 pub use row::MapRow;
 pub(crate) use row::is_map_status;
 pub(super) use table::Map;

@@ -2,13 +2,11 @@
 
 use std::sync::OnceLock;
 
-use regex_automata::meta::Regex;
-use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::index::{self, AnyOf};
+use super::regex::{self, Regex};
 
-const MAX_SIZE: usize = 1 << 20;
 /// Keeps the sample of a pattern such as `a{9999}` short.
 const MAX_SAMPLE: usize = 1024;
 
@@ -26,22 +24,10 @@ pub(super) struct Pattern {
     in_case: OnceLock<Option<Regex>>,
 }
 
-/// The error is the cause in a few words.
-pub(crate) fn compile_regex(text: &str, ignore_case: bool) -> Result<(Hir, Regex), String> {
-    let parsed = ParserBuilder::new().case_insensitive(ignore_case).build().parse(text);
-    let hir = parsed.map_err(|error| match error {
-        regex_syntax::Error::Parse(error) => error.kind().to_string(),
-        regex_syntax::Error::Translate(error) => error.kind().to_string(),
-        other => other.to_string(),
-    })?;
-    let config = Regex::config().nfa_size_limit(Some(MAX_SIZE));
-    let regex = Regex::builder().configure(config).build_from_hir(&hir);
-    Ok((hir, regex.map_err(|_| "compiled, it takes more than 1 MiB")?))
-}
-
 impl Pattern {
     pub(super) fn new(text: &str, ignore_case: bool) -> Result<Self, String> {
-        let (hir, regex) = compile_regex(text, ignore_case)?;
+        let hir = regex::parse(text, ignore_case)?;
+        let regex = Regex::of(&hir)?;
         let mut sample = String::new();
         write_sample(&hir, &mut sample);
         let facts = hir.properties();
@@ -59,7 +45,7 @@ impl Pattern {
 
     /// Whether it would match without ignoring case.
     pub(super) fn matches_in_case(&self, path: &str) -> bool {
-        let regex = self.in_case.get_or_init(|| Some(compile_regex(&self.text, false).ok()?.1));
+        let regex = self.in_case.get_or_init(|| Regex::new(&self.text, false).ok());
         regex.as_ref().is_some_and(|it| it.is_match(path))
     }
 }

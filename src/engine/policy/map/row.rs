@@ -326,7 +326,7 @@ impl<'a> Source<'a> {
         };
         let (mut out, mut rest) = (String::new(), to);
         if let (Kind::Regex, Some(pattern)) = (self.kind, &self.pattern) {
-            let groups = pattern.regex.group_info();
+            let groups = pattern.regex.groups();
             while let Some((before, name, after)) = next_reference(rest) {
                 let named = || groups.to_index(Default::default(), name);
                 let group =
@@ -358,11 +358,12 @@ impl<'a> Source<'a> {
 }
 
 fn compile(from: &str, regex: &str, ignore_case: bool) -> Result<Pattern, Fault> {
-    let pattern =
-        Pattern::new(regex, ignore_case).and_then(|pattern| match pattern.regex.captures_len() {
+    let pattern = Pattern::new(regex, ignore_case).and_then(|pattern| {
+        match pattern.regex.groups().all_group_len() {
             groups if groups > MAX_GROUPS + 1 => Err("it has more than 99 groups".to_owned()),
             _ => Ok(pattern),
-        });
+        }
+    });
     let remedy = "use the syntax of Rust's regex crate, which has no lookaround or backreferences";
     pattern.map_err(|cause| error(format!("the pattern `{from}` is not usable: {cause}"), remedy))
 }

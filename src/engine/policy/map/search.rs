@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use regex_automata::Input;
 use smallvec::SmallVec;
 
 use super::fill::fill;
+use super::index::param_text;
 use super::options::{Case, QueryMode};
 use super::pattern::Pattern;
 use super::spelling::{self, Param};
@@ -98,10 +98,10 @@ impl<'a> Search<'a> {
 
     fn literal(&self, keys: &[&str], params: &[Param<'_>]) -> Option<u32> {
         let mut found = SmallVec::<[u32; 4]>::new();
-        for choice in self.map.choices(params).iter().map(Vec::as_slice).chain([&[][..]]) {
+        for choice in self.map.choices(params) {
             for (host, key) in self.hosts().flat_map(|host| keys.iter().map(move |key| (host, key)))
             {
-                found.extend(self.map.lookup(Kind::Literal, host, key, choice).filter(|&id| {
+                found.extend(self.map.lookup(Kind::Literal, host, key, &choice).filter(|&id| {
                     let row = self.map.row(id);
                     self.is_spelled_as_asked(row) && self.fits(id, row, params)
                 }));
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
     /// Picks among the prefixes and patterns before row `end`. The first that fits the path as sent
     /// wins. Failing that, the right case wins, then the nearest form, then the first row.
     fn pattern(&self, keys: &[&str], params: &[Param<'_>], end: u32) -> Option<(u32, String)> {
-        let mut candidates = self.candidates(keys);
+        let mut candidates = self.candidates(keys, params);
         candidates.retain(|id| *id < end);
         let mut matches = candidates.iter().filter_map(|&id| {
             let row = self.map.row(id);
@@ -159,20 +159,25 @@ impl<'a> Search<'a> {
     }
 
     /// The prefixes and patterns that could match, in order.
-    fn candidates(&self, keys: &[&str]) -> SmallVec<[u32; 8]> {
+    fn candidates(&self, keys: &[&str], params: &[Param<'_>]) -> SmallVec<[u32; 8]> {
         let mut candidates = SmallVec::new();
         for key in keys {
             if let Some(depth) = self.map.prefix_depth {
-                let ends = key.match_indices('/').map(|(at, _)| at).chain([key.len()]);
-                for end in ends.take(depth + 1) {
-                    let rows = |host| self.map.lookup(Kind::Prefix, host, &key[..end], &[]);
-                    candidates.extend(self.hosts().flat_map(rows));
+                for choice in self.map.choices(params) {
+                    let ends = key.match_indices('/').map(|(at, _)| at).chain([key.len()]);
+                    for end in ends.take(depth + 1) {
+                        let rows = |host| self.map.lookup(Kind::Prefix, host, &key[..end], &choice);
+                        candidates.extend(self.hosts().flat_map(rows));
+                    }
                 }
             }
             if let Some(index) = &self.map.pattern_index {
                 let mut text = [&spelling::lowercase(Cow::Borrowed(key)), "/"].concat();
                 if self.map.has_strict_rows && !self.query.is_empty() {
                     text.extend([&spelling::key(&["?", self.query].concat(), true), "/"]);
+                }
+                if self.map.has_template_params {
+                    text.extend(params.iter().map(param_text));
                 }
                 index.candidates(&text, &mut candidates);
             }
@@ -260,8 +265,8 @@ fn below(row: RowView<'_>, path: &str, ignore_case: bool) -> Option<usize> {
 fn target(row: RowView<'_>, pattern: &Pattern, subject: &str) -> Option<String> {
     let attempt = |subject: &str| {
         let plain = spelling::without_escaped_punctuation(subject);
-        let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.regex.captures_len() * 2);
-        pattern.regex.search_slots(&Input::new(&*plain), &mut slots)?;
+        let mut slots = SmallVec::<[_; 8]>::from_elem(None, pattern.regex.groups().slot_len());
+        pattern.regex.search(&plain, &mut slots).then_some(())?;
         let at = |slot: usize| {
             let at = slots.get(slot).copied()??.get();
             let is_same = plain.len() == subject.len();

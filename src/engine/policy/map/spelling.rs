@@ -39,7 +39,8 @@ fn unescape(text: &str, kept: &str, push: impl Fn(&mut String, char)) -> String 
     while let Some(at) = rest.find('%') {
         out.push_str(&rest[..at]);
         rest = &rest[at..];
-        let stays = |it: char| it.is_control() || "%/?#".contains(it) || kept.contains(it);
+        let is_sign = |it: char| it.is_ascii() && ("%/?#".contains(it) || kept.contains(it));
+        let stays = |it: char| it.is_control() || is_sign(it);
         let width = match escaped_char(rest).filter(|&it| !stays(it)) {
             Some(letter) => {
                 push(&mut out, letter);

@@ -3,7 +3,7 @@
 //! A row takes 20 bytes, its text, and a slot in one hash table. The table is fixed once built, so
 //! no request can crowd it, and a fast unkeyed hash is safe.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use hashbrown::HashTable;
 use http::StatusCode;
 use rustc_hash::FxHasher;
 
-use super::index::PatternIndex;
+use super::index::{self, PatternIndex};
 use super::options::{RowOptions, When};
 use super::pattern::Pattern;
 use super::spelling::{self, Param};
@@ -24,6 +24,9 @@ const MAX_PROBES: usize = 1000;
 
 /// The target of a row that leaves its URLs to the origin.
 pub(crate) const STAY: &str = "-";
+
+/// The sorted names of the parameters that one row asks for.
+type Names = Vec<Vec<u8>>;
 
 /// A row's file and line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,8 +124,10 @@ pub(crate) struct Map {
     blocks: Vec<String>,
     rows: Vec<Stored>,
     index: HashTable<u32>,
-    /// The lists of parameter names that literal rows ask for, by the first name of each.
-    names: HashMap<Vec<u8>, Vec<Vec<Vec<u8>>>>,
+    /// The lists of parameter names that literal rows and prefixes ask for, sorted.
+    names: Vec<Names>,
+    /// Whether any row with names asks for parameters too.
+    pub(super) has_template_params: bool,
     /// Whether any row is for one host only.
     pub(super) has_hosts: bool,
     /// The most segments in a prefix, if there is any.
@@ -208,7 +213,7 @@ impl Map {
     /// passed to `repeated`.
     pub(super) fn index(&mut self, mut repeated: impl FnMut(&Self, u32, u32)) {
         let mut index = HashTable::with_capacity(self.rows.len());
-        let mut names = std::collections::HashSet::<Vec<Vec<u8>>>::new();
+        let mut names = BTreeSet::<Names>::new();
         let (mut has_hosts, mut prefix_depth) = (false, None);
         for id in 0..self.len() {
             let row = self.row(id);
@@ -227,30 +232,32 @@ impl Map {
             has_hosts |= !row.host.is_empty();
             if row.traits.kind == Kind::Prefix {
                 prefix_depth = prefix_depth.max(Some(row.path.matches('/').count()));
-            } else if row.traits.kind == Kind::Literal && !row.query.is_empty() {
+            }
+            if row.traits.kind != Kind::Template && !row.query.is_empty() {
                 let params = spelling::params(row.query, self.ignore_case);
                 names.insert(params.into_iter().map(|(name, _)| name.into_owned()).collect());
             }
         }
-        for list in names {
-            self.names.entry(list.first().cloned().unwrap_or_default()).or_default().push(list);
-        }
         (self.index, self.has_hosts, self.prefix_depth) = (index, has_hosts, prefix_depth);
-        let required =
-            Vec::from_iter(self.patterns.iter().map(|(id, it)| (*id, it.required.clone())));
+        self.names = names.into_iter().collect();
+        self.has_template_params = self.patterns.iter().any(|it| !self.row(it.0).query.is_empty());
+        let required = Vec::from_iter(self.patterns.iter().map(|(id, pattern)| {
+            let params = spelling::params(self.row(*id).query, self.ignore_case);
+            let params = params.iter().map(|it| vec![index::param_text(it)]);
+            (*id, pattern.required.iter().cloned().chain(params).collect())
+        }));
         self.pattern_index = (!required.is_empty()).then(|| PatternIndex::new(&required));
     }
 
     fn hash_of(&self, id: u32) -> u64 {
         let row = self.row(id);
-        let query = if row.traits.kind == Kind::Literal { row.query } else { "" };
-        let params = spelling::params(query, self.ignore_case);
+        let params = spelling::params(row.query, self.ignore_case);
         let key = spelling::key(row.path, self.ignore_case);
         hash(row.traits.kind, row.host, &key, &params.iter().collect::<Vec<_>>())
     }
 
-    /// The rows of this kind and key, for `host` or its `www` twin. For literal rows, `params`
-    /// are part of the key. The caller still checks host and parameters.
+    /// The rows of this kind and key, for `host` or its `www` twin, that ask for exactly `params`.
+    /// The caller still checks host and parameters.
     pub(super) fn lookup(
         &self,
         kind: Kind,
@@ -266,15 +273,15 @@ impl Map {
         })
     }
 
-    /// Every subset of a request's sorted parameters that has the names of some literal row.
-    pub(super) fn choices<'p>(&self, params: &'p [Param<'p>]) -> Vec<Vec<&'p Param<'p>>> {
+    /// Every subset of a request's sorted parameters that has the names of some literal row or
+    /// prefix, and last the empty one.
+    pub(super) fn choices<'p>(
+        &self,
+        params: &'p [Param<'p>],
+    ) -> impl Iterator<Item = Vec<&'p Param<'p>>> {
         let (mut found, mut probes) = (Vec::new(), MAX_PROBES);
-        for same_name in params.chunk_by(|a, b| a.0 == b.0) {
-            for names in self.names.get(&*same_name[0].0).into_iter().flatten() {
-                choose(names, params, &mut Vec::new(), &mut found, &mut probes);
-            }
-        }
-        found
+        choose(&self.names, params, &mut Vec::new(), &mut found, &mut probes);
+        found.into_iter().chain([Vec::new()])
     }
 
     /// A hash that changes whenever a row does.
@@ -292,23 +299,30 @@ fn hash(kind: Kind, host: &str, key: &str, params: &[&Param<'_>]) -> u64 {
     hasher.finish()
 }
 
-/// Completes `chosen` with one of `params` for each of `names`, in every way.
+/// Completes `chosen` with some of `params`, in every way that gives one of the sorted `lists`.
+/// Those all start with the names of `chosen`.
 fn choose<'p>(
-    names: &[Vec<u8>],
-    params: &'p [Param<'p>],
+    mut lists: &[Names],
+    mut params: &'p [Param<'p>],
     chosen: &mut Vec<&'p Param<'p>>,
     found: &mut Vec<Vec<&'p Param<'p>>>,
     probes: &mut usize,
 ) {
-    let Some((name, further)) = names.split_first() else { return found.push(chosen.clone()) };
-    let first = params.partition_point(|param| *param.0 < **name);
-    for (at, param) in params.iter().enumerate().skip(first) {
-        if *param.0 != **name || *probes == 0 {
-            break;
+    let depth = chosen.len();
+    while let Some((param, further)) = params.split_first().filter(|_| *probes > 0) {
+        let order = |list: &Names| list.get(depth).map(Vec::as_slice).cmp(&Some(&*param.0));
+        lists = &lists[lists.partition_point(|it| order(it).is_lt())..];
+        let Some(next) = lists.first() else { return };
+        if order(next).is_gt() {
+            params = &params[params.partition_point(|it| *it.0 < *next[depth])..];
+            continue;
         }
         *probes -= 1;
         chosen.push(param);
-        choose(further, &params[at + 1..], chosen, found, probes);
+        found.extend((next.len() == chosen.len()).then(|| chosen.clone()));
+        let alike = &lists[..lists.partition_point(|it| order(it).is_eq())];
+        choose(alike, further, chosen, found, probes);
         chosen.pop();
+        params = further;
     }
 }

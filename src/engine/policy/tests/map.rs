@@ -313,3 +313,19 @@ fn many_rows_are_all_found() {
     ];
     assert_map("", &rows, &cases);
 }
+
+#[test]
+fn each_of_many_rows_that_differ_only_in_their_parameters_is_found() {
+    for (from, path) in [("/view", "/view"), ("/shop/*", "/shop/a"), ("/forum/{x}", "/forum/a")] {
+        for query in ["a=1&bN", "id=N", "id=N&id=x"] {
+            let query = |n: u32| query.replace('N', &n.to_string());
+            let rows = String::from_iter((0..1100).map(|n| format!("{from}?{} /{n}\n", query(n))));
+            let policy = try_map("", &rows).unwrap();
+            for n in 0..1100 {
+                let url = format!("{path}?z=1&{}&b", query(n));
+                assert_eq!(answer(&policy, Method::GET, &url), format!("/{n}?z=1&b"), "{url}");
+            }
+            assert_eq!(answer(&policy, Method::GET, &format!("{path}?{}", query(1100))), "");
+        }
+    }
+}

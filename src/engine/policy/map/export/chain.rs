@@ -4,7 +4,6 @@
 //! word of its own in each gap.
 
 use http::StatusCode;
-use regex_automata::meta::Regex;
 use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Hir, HirKind, Look};
 
@@ -12,6 +11,7 @@ use super::losses::Losses;
 use super::rule::{Answer, Others, Rule, Source, note_merge};
 use crate::engine::policy::map::fill::{group_mark, marked_group};
 use crate::engine::policy::map::follow::{Chain, End};
+use crate::engine::policy::map::regex::Regex;
 use crate::engine::policy::map::spelling;
 use crate::engine::policy::map::table::{Kind, Map, RowView};
 use crate::engine::policy::target::is_permanent;
@@ -70,7 +70,7 @@ impl<'a> Chains<'a> {
         {
             let path = spelling::readable(&with_words(path)).into_owned();
             if self.matches(id, &path) {
-                if Regex::new(&self.regex_text(id)).is_ok_and(|it| it.is_match(&path)) {
+                if Regex::new(&self.regex_text(id), false).is_ok_and(|it| it.is_match(&path)) {
                     return Err(
                         "it matches its own targets, so the server would redirect in a loop",
                     );
@@ -96,7 +96,7 @@ impl<'a> Chains<'a> {
         let row = self.map.row(id);
         let key = |path: &str| spelling::key(path, row.traits.ignores_case).into_owned() + "/";
         match self.map.pattern(id) {
-            Some(pattern) => pattern.regex.is_match(&*spelling::plain(path)),
+            Some(pattern) => pattern.regex.is_match(&spelling::plain(path)),
             None => key(path).starts_with(&key(row.path)),
         }
     }
@@ -210,8 +210,7 @@ impl<'a> Chains<'a> {
     fn without_doubled_slashes(&self, id: u32) -> String {
         let mut to = self.map.row(id).to.to_owned();
         let Some(pattern) = self.map.pattern(id) else { return to };
-        let mut groups = pattern.regex.create_captures();
-        pattern.regex.captures(&*pattern.sample, &mut groups);
+        let groups = pattern.regex.captures(&pattern.sample);
         let root = split_origin(&to).map_or(0, |it| it.0.len());
         let is_alias = root > 0 && !self.map.row(id).traits.leaves_site;
         for (group, span) in groups.iter().enumerate() {

@@ -30,15 +30,36 @@ struct File {
 #[derive(Serialize)]
 struct Entry {
     url: String,
-    match_data: Value,
+    match_data: MatchData,
     action_code: u16,
     action_type: &'static str,
-    action_data: Value,
+    action_data: ActionData,
     match_type: &'static str,
     regex: bool,
     group_id: u32,
     position: usize,
     enabled: bool,
+}
+
+#[derive(Serialize)]
+struct MatchData {
+    source: Flags,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Flags {
+    flag_case: bool,
+    flag_query: &'static str,
+    flag_regex: bool,
+    flag_trailing: bool,
+}
+
+#[derive(Serialize)]
+struct ActionData {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
 }
 
 pub(super) fn write(policy: &Policy, losses: &mut Losses) -> String {
@@ -143,10 +164,10 @@ fn entries(
     if forms.iter().any(|it| it.regex.contains("(?!")) {
         return Err("its pattern has $ in the middle");
     }
-    let flags = || flags("exact", rule.ignores_case, false, true);
+    let flags = flags("exact", rule.ignores_case, false, true);
     Ok(forms
         .iter()
-        .map(|it| entry(&format!("^{}", it.regex), flags(), &answer(&it.answer), is_missing))
+        .map(|it| entry(&format!("^{}", it.regex), flags, &answer(&it.answer), is_missing))
         .collect())
 }
 
@@ -160,27 +181,29 @@ fn target(to: &str) -> String {
     to.chars().map(spell).collect()
 }
 
-fn flags(query: &str, ignores_case: bool, any_slash: bool, is_regex: bool) -> Value {
-    json!({ "flag_query": query, "flag_case": ignores_case, "flag_trailing": any_slash, "flag_regex": is_regex })
+fn flags(
+    flag_query: &'static str,
+    flag_case: bool,
+    flag_trailing: bool,
+    flag_regex: bool,
+) -> Flags {
+    Flags { flag_case, flag_query, flag_regex, flag_trailing }
 }
 
-fn entry(source: &str, flags: Value, answer: &Answer, is_missing: bool) -> Entry {
-    let (action, code, mut data) = match answer {
-        Answer::Move { status, to } => ("url", status.as_u16(), json!({ "url": to })),
-        Answer::Gone(status) => ("error", status.as_u16(), json!({})),
-        Answer::Stay => ("nothing", 0, json!({})),
+fn entry(source: &str, flags: Flags, answer: &Answer, is_missing: bool) -> Entry {
+    let (action, code, url) = match answer {
+        Answer::Move { status, to } => ("url", status.as_u16(), Some(to.clone())),
+        Answer::Gone(status) => ("error", status.as_u16(), None),
+        Answer::Stay => ("nothing", 0, None),
     };
-    if is_missing {
-        data["page"] = "404".into();
-    }
     Entry {
         url: source.to_owned(),
-        regex: flags["flag_regex"] == true,
+        regex: flags.flag_regex,
         match_type: if is_missing { "page" } else { "url" },
-        match_data: json!({ "source": flags }),
+        match_data: MatchData { source: flags },
         action_type: action,
         action_code: code,
-        action_data: data,
+        action_data: ActionData { page: is_missing.then_some("404"), url },
         group_id: GROUP,
         position: 0,
         enabled: true,

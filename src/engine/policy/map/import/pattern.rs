@@ -1,10 +1,9 @@
 //! A row's regular expression, and what can be told about the paths that it matches.
 
-use regex_automata::meta::Regex;
 use regex_syntax::hir::literal::{ExtractKind, Extractor, Seq};
 use regex_syntax::hir::{Dot, Hir, HirKind, Look, LookSet};
 
-use crate::engine::policy::compile_regex;
+use crate::engine::policy::map::regex::{self, Regex};
 use crate::engine::url::path;
 
 /// A pattern that matches no more texts than this has them listed.
@@ -53,7 +52,8 @@ impl Outline {
 
 impl Pattern {
     pub(super) fn new(text: String) -> Result<Self, String> {
-        let (hir, regex) = compile_regex(&text, false)?;
+        let hir = regex::parse(&text, false)?;
+        let regex = Regex::of(&hir)?;
         let prefixes = extract(&hir, ExtractKind::Prefix);
         let properties = hir.properties();
         let is_closed = properties.look_set_suffix().contains(Look::End);
@@ -68,9 +68,15 @@ impl Pattern {
             false => Extent::Other,
         };
         // Without `(?i)`, the fixed text of a pattern that ignores case is found whole.
-        let plain = regex_syntax::parse(&text.replace("(?i)", "")).unwrap_or_else(|_| hir.clone());
-        let lower =
-            |kind| texts(&extract(&plain, kind)).iter().map(|it| it.to_lowercase()).collect();
+        let plain =
+            text.contains("(?i)").then(|| regex_syntax::parse(&text.replace("(?i)", "")).ok());
+        let plain = plain.flatten();
+        let lower = |kind| {
+            texts(&extract(plain.as_ref().unwrap_or(&hir), kind))
+                .iter()
+                .map(|it| it.to_lowercase())
+                .collect()
+        };
         let ends = if is_closed { lower(ExtractKind::Suffix) } else { vec![String::new()] };
         let outline = Outline { starts: lower(ExtractKind::Prefix), ends };
         Ok(Self { starts: texts(&prefixes), text, hir, regex, outline, extent })
@@ -116,8 +122,7 @@ impl Pattern {
 
     /// Where a row with the target `to` sends `path`.
     pub(super) fn target(&self, path: &str, to: &str) -> Option<String> {
-        let mut groups = self.regex.create_captures();
-        self.regex.captures(path, &mut groups);
+        let groups = self.regex.captures(path);
         let to = groups.is_match().then(|| groups.interpolate_string(path, to))?;
         // The row has a slash before a capture that may bring its own.
         let end = to.find(['?', '#']).unwrap_or(to.len());

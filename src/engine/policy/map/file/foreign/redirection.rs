@@ -1,6 +1,7 @@
 //! The Redirection plugin's CSV and JSON exports.
 
 use percent_encoding::percent_decode_str;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::regex::{self, Usage};
@@ -71,23 +72,48 @@ fn csv_rule(line: u32, cells: [&str; 8]) -> Option<Rule> {
 /// matches its own fixed target and would otherwise have looped.
 fn may_be_for_missing_pages(rule: &Rule, target: &str) -> bool {
     let is_fixed = target.starts_with('/') && !target.contains(['$', '\\']);
-    rule.from.as_ref().filter(|_| rule.answer.is_ok()).is_some_and(|from| {
-        regex::is_catch_all(from, rule.options)
-            || (is_fixed && regex::matches_any(from, rule.options, &[target]))
-    })
+    let from = rule.from.as_ref().filter(|_| rule.answer.is_ok());
+    from.is_some_and(|it| regex::is_catch_all(it, rule.options, is_fixed.then_some(target)))
+}
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(default)]
+    groups: Value,
+    redirects: Vec<Entry>,
+}
+
+/// Each entry becomes a rule as soon as it is read, since its JSON takes ten times the memory.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct Entry {
+    /// `None` if it is disabled.
+    rule: Option<Rule>,
+    group: Value,
+    order: (Option<i64>, Option<i64>),
+}
+
+impl From<Value> for Entry {
+    fn from(entry: Value) -> Self {
+        Self {
+            rule: (entry["enabled"] != false).then(|| json_rule(&entry)),
+            group: entry["group_id"].clone(),
+            order: (entry["position"].as_i64(), entry["id"].as_i64()),
+        }
+    }
 }
 
 fn read_json(text: &str) -> Result<Vec<Rule>, Note> {
-    let file: Value = serde_json::from_str(text)
-        .map_err(|it| Note::lost(it.line() as u32, format!("it is not valid JSON: {it}")))?;
-    let entries = file["redirects"].as_array();
-    let entries = entries.ok_or_else(|| Note::lost(1, "it has no list of `redirects`"))?;
-    let groups = file["groups"].as_array().into_iter().flatten();
+    let file: File = serde_json::from_str(text).map_err(|it| match it.is_data() {
+        true => Note::lost(1, "it has no list of `redirects`"),
+        false => Note::lost(it.line() as u32, format!("it is not valid JSON: {it}")),
+    })?;
+    let groups = file.groups.as_array().into_iter().flatten();
     let disabled: Vec<_> = groups.filter(|it| it["enabled"] == false).map(|it| &it["id"]).collect();
-    let mut entries: Vec<_> = entries.iter().zip(lines_of_entries(text)).collect();
-    entries.retain(|(it, _)| it["enabled"] != false && !disabled.contains(&&it["group_id"]));
-    entries.sort_by_key(|(it, _)| (it["position"].as_i64(), it["id"].as_i64()));
-    Ok(entries.into_iter().map(|(entry, line)| json_rule(line, entry)).collect())
+    let mut entries: Vec<_> = file.redirects.into_iter().zip(lines_of_entries(text)).collect();
+    entries.retain(|(it, _)| !disabled.contains(&&it.group));
+    entries.sort_by_key(|(it, _)| it.order);
+    Ok(entries.into_iter().filter_map(|(it, line)| Some(Rule { line, ..it.rule? })).collect())
 }
 
 /// The line of each entry's source, which the plugin writes shortly before its `action_code`.
@@ -102,7 +128,8 @@ fn lines_of_entries(text: &str) -> impl Iterator<Item = u32> {
     starts.chain(std::iter::repeat(1))
 }
 
-fn json_rule(line: u32, entry: &Value) -> Rule {
+/// The caller fills in the line.
+fn json_rule(entry: &Value) -> Rule {
     let flags = &entry["match_data"]["source"];
     let source = entry["url"].as_str().unwrap_or_default();
     let is_regex = flags["flag_regex"].as_bool().or(entry["regex"].as_bool()) == Some(true);
@@ -127,7 +154,7 @@ fn json_rule(line: u32, entry: &Value) -> Rule {
         exact_slash: flags["flag_trailing"] == false,
         is_ordered: false,
     };
-    let mut rule = rule(line, source, is_regex, options, answer);
+    let mut rule = rule(0, source, is_regex, options, answer);
     // The whole file may be one line.
     rule.answer = rule.answer.map_err(|cause| format!("{source}: {cause}"));
     rule

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use regex_automata::meta::Regex;
 use regex_syntax::hir::Look;
 
 use super::rules::{Answer, Rule};
 use crate::engine::policy::map::file::pcre::{self, Subject, Translation};
-use crate::engine::policy::{Case, RowOptions, compile_regex};
+use crate::engine::policy::map::regex::{Regex, parse};
+use crate::engine::policy::{Case, RowOptions};
 
 /// Nonsense paths. A pattern that matches one of them is taken to match every page.
 const ANY_PAGE: [&str; 6] =
@@ -65,19 +65,16 @@ pub(super) fn rule(
         }
     };
     // Leaving every page to the origin would switch off all later rows.
-    match (from.filter(|it| answer.is_ok() || !is_catch_all(it, options)), answer) {
+    match (from.filter(|it| answer.is_ok() || !is_catch_all(it, options, None)), answer) {
         (None, Err(cause)) => Rule::lost(line, cause + "; later rows may take some of its URLs"),
         (from, answer) => Rule { line, from, options, answer, remark: None },
     }
 }
 
-pub(super) fn is_catch_all(from: &str, options: RowOptions) -> bool {
-    matches_any(from, options, &ANY_PAGE)
-}
-
-pub(super) fn matches_any(from: &str, options: RowOptions, paths: &[&str]) -> bool {
-    let compiled = compile_regex(from, options.case == Case::Any);
-    compiled.is_ok_and(|(_, regex)| paths.iter().any(|it| regex.is_match(*it)))
+/// Whether it matches every page, or else the one page `or_page`.
+pub(super) fn is_catch_all(from: &str, options: RowOptions, or_page: Option<&str>) -> bool {
+    let regex = Regex::new(from, options.case == Case::Any);
+    regex.is_ok_and(|regex| ANY_PAGE.into_iter().chain(or_page).any(|it| regex.is_match(it)))
 }
 
 impl Pattern {
@@ -92,7 +89,7 @@ impl Pattern {
         };
         let Translation { before, mut body, groups, mut widened, .. } =
             pcre::translate(written, Subject::Rest)?;
-        let ends = compile_regex(&body, false)?.0.properties().clone();
+        let ends = parse(&body, false)?.properties().clone();
         let is_closed = ends.look_set_suffix().contains(Look::End);
         let starts_open = ["/.*", "/(.*", ".*", "(.*"].iter().any(|it| body.starts_with(it));
         let ends_open =
@@ -115,7 +112,7 @@ impl Pattern {
             if is_closed && body.ends_with('$') {
                 body.pop();
             }
-            if compile_regex(&body, false)?.0.properties().look_set().contains(Look::End) {
+            if parse(&body, false)?.properties().look_set().contains(Look::End) {
                 return Err("it has $ in the middle".to_owned());
             }
             // A row matches with either trailing slash, and this form keeps it out of the groups.
@@ -127,7 +124,7 @@ impl Pattern {
         if !before.is_empty() || keeps_after || usage == Usage::TrimmedPath {
             widened.push(0);
         }
-        let regex = compile_regex(&text, false)?.1;
+        let regex = Regex::new(&text, false)?;
         Ok(Self { text, regex, groups, keeps_before, keeps_after, widened })
     }
 
@@ -142,7 +139,7 @@ impl Pattern {
             let digits = tail.bytes().take(2).take_while(u8::is_ascii_digit).count();
             let name;
             (name, rest) = braced.unwrap_or(tail.split_at(digits));
-            let named = self.regex.group_info().to_index(Default::default(), name);
+            let named = self.regex.groups().to_index(Default::default(), name);
             match (name.parse::<usize>(), named) {
                 (Ok(group), _) if self.widened.contains(&group) => {
                     return Err(format!("its target uses ${group}, which a row cannot capture"));
@@ -157,7 +154,7 @@ impl Pattern {
         }
         out.push_str(rest);
         if self.keeps_after {
-            out.push_str(&format!("${{{}}}", self.regex.captures_len() - 1));
+            out.push_str(&format!("${{{}}}", self.regex.groups().all_group_len() - 1));
         }
         Ok(slash_before_capture(&out).into_owned())
     }
