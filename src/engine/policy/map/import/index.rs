@@ -8,6 +8,8 @@ use crate::engine::policy::PatternIndex;
 /// Finds the rules whose source matches a path. A rule's id is its position in the list.
 pub(super) struct PathIndex<'a> {
     pages: HashMap<&'a str, Vec<usize>>,
+    /// The same rules by their path and the one query that they ask for, if any.
+    pages_by_query: HashMap<(&'a str, Option<&'a str>), Vec<usize>>,
     folders: HashMap<&'a str, Vec<usize>>,
     patterns: PatternIndex,
 }
@@ -15,17 +17,20 @@ pub(super) struct PathIndex<'a> {
 impl<'a> PathIndex<'a> {
     pub(super) fn new(rules: &'a [Rule]) -> Self {
         let (mut pages, mut folders) = <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
-        let mut patterns = Vec::new();
+        let (mut pages_by_query, mut patterns) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (id, rule) in rules.iter().enumerate() {
             match &rule.source {
-                Source::Page { path, .. } => pages.entry(path.as_str()).or_default().push(id),
+                Source::Page { path, .. } => {
+                    pages.entry(path.as_str()).or_default().push(id);
+                    pages_by_query.entry((path.as_str(), rule.query.exact())).or_default().push(id);
+                }
                 Source::Folder { folder, .. } => {
                     folders.entry(folder.as_str()).or_default().push(id)
                 }
                 Source::Pattern { paths, .. } => patterns.push((id as u32, &paths.hir)),
             }
         }
-        Self { pages, folders, patterns: PatternIndex::of(patterns.into_iter()) }
+        Self { pages, pages_by_query, folders, patterns: PatternIndex::of(patterns.into_iter()) }
     }
 
     /// The folders that `path` is in.
@@ -35,11 +40,20 @@ impl<'a> PathIndex<'a> {
     }
 
     /// In order. The patterns among them still have to be tried.
-    pub(super) fn candidates(&self, path: &str) -> Vec<usize> {
+    ///
+    /// A site may have thousands of rules for `/index.php`, each with its own query. So with an exact
+    /// `query`, the pages that ask for another are left out, except that the path's first rule stays
+    /// to show that there are some.
+    pub(super) fn candidates(&self, path: &str, query: Option<&str>) -> Vec<usize> {
         let mut ids: Vec<_> = self.patterns.for_path(path).iter().map(|&id| id as usize).collect();
-        ids.extend(
-            self.pages.get(path).into_iter().flatten().copied().chain(self.folders_of(path)),
-        );
+        ids.extend(self.folders_of(path));
+        let pages = self.pages.get(path).map_or(&[][..], Vec::as_slice);
+        if query.is_some() {
+            let lists = [None, query].map(|it| self.pages_by_query.get(&(path, it)));
+            ids.extend(lists.into_iter().flatten().flatten().chain(pages.first()));
+        } else {
+            ids.extend(pages);
+        }
         ids.sort_unstable();
         ids.dedup();
         ids

@@ -111,7 +111,7 @@ impl Planner<'_> {
         let mut found = self.pages_before.remove(&id).unwrap_or_default();
         match &rule.source {
             Source::Page { path, .. } => {
-                for other in self.index.candidates(path) {
+                for other in self.index.candidates(path, rule.query.exact()) {
                     if other < id {
                         found.push(other);
                     } else if !matches!(self.rules[other].source, Source::Page { .. }) {

@@ -72,6 +72,12 @@ pub(super) enum Query {
     InPattern,
 }
 
+impl Query {
+    pub(super) fn exact(&self) -> Option<&str> {
+        if let Self::Exactly(query) = self { Some(query) } else { None }
+    }
+}
+
 #[derive(Clone)]
 pub(super) enum PathTest {
     Matches(Rc<Pattern>),
@@ -133,10 +139,8 @@ impl Rule {
 
     /// Whether it could take a request from `later`, if both match its path.
     pub(super) fn competes_with(&self, later: &Self) -> bool {
-        let queries_differ = match (&self.query, &later.query) {
-            (Query::Exactly(ours), Query::Exactly(theirs)) => ours != theirs,
-            _ => false,
-        };
+        let queries_differ =
+            self.query.exact().zip(later.query.exact()).is_some_and(|(a, b)| a != b);
         !queries_differ && (later.stage == Stage::First || self.reach != Reach::FirstStage)
     }
 

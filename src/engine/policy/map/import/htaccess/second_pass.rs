@@ -29,15 +29,21 @@ pub(super) fn notes(rewrites: &[Rewrite], rules: &[Rule]) -> Vec<Note> {
     let mut next_lines = HashMap::new();
     for _ in 0..MAX_PASSES {
         let known = next_lines.len();
+        // Rewrites in a row often start alike, as `/$1` does, and every rule may be a candidate.
+        let (mut last, mut candidates) = (None, Vec::new());
         for rewrite in rewrites {
             let (start, to) = (rewrite.start.clone(), String::new());
-            let (result, candidates) = if rewrite.is_whole {
-                (Source::Page { path: start, to }, paths.candidates(&rewrite.start))
-            } else {
-                let result = Source::Folder { folder: start, to };
-                let candidates = starts.candidates(&result);
-                (result, candidates)
+            let result = match rewrite.is_whole {
+                true => Source::Page { path: start, to },
+                false => Source::Folder { folder: start, to },
             };
+            let key = (&rewrite.start, rewrite.is_whole);
+            if last.replace(key) != Some(key) {
+                candidates = match rewrite.is_whole {
+                    true => paths.candidates(&rewrite.start, None),
+                    false => starts.candidates(&result),
+                };
+            }
             let leads_on = |rule: &&Rule| {
                 let may_redirect =
                     rule.outcome.status().is_some() || next_lines.contains_key(&rule.line);
