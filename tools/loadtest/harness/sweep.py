@@ -71,9 +71,12 @@ def command_cost(
             Path(stdin or os.devnull).open("rb") as source,
             (folder / "stdout").open("wb") as output,
             tempfile.TemporaryFile() as errors,
+            tempfile.NamedTemporaryFile() as peak,
         ):
+            # A direct child would count this process's own peak memory as its own.
+            timed = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             process = subprocess.Popen(
-                command, cwd=folder, stdin=source, stdout=output, stderr=errors
+                timed, cwd=folder, stdin=source, stdout=output, stderr=errors
             )
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
@@ -81,7 +84,7 @@ def command_cost(
                 errors.seek(0)
                 message = errors.read().decode(errors="replace")[-400:]
                 raise Failure(f"exit code {process.returncode}: {message}")
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+            return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024 / 1e6)
 
     return median_cost(once)
 
