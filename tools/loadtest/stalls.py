@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import gzip
 import http.client
 import random
 import re
 import socket
 import ssl
-import subprocess
 import sys
-import time
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache, partial
 from itertools import product, zip_longest
 
-from harness import measure, options, servers
+from harness import measure, options
 from harness.bench import Bench, new_bench
 from harness.canonry import Canonry
+from harness.codings import CODINGS
+from harness.proxied import file_origin
 from harness.servers import LOOPBACK, Setup
 from harness.workloads import HOST, SITE, Failure, Workload
 
@@ -28,20 +26,6 @@ PAGE_BYTES = 1_500_000
 LIMIT_KB = 500_000
 PIECE = 256_000
 MODES = ("off", "verify", "inject", "repair")
-Codec = Callable[[bytes], bytes]
-
-
-def piped(command: str, data: bytes) -> bytes:
-    return subprocess.run(command.split(), input=data, capture_output=True, check=True).stdout
-
-
-CODINGS: dict[str, tuple[Codec, Codec]] = {
-    "identity": (bytes, bytes),
-    "gzip": (gzip.compress, gzip.decompress),
-    "deflate": (zlib.compress, zlib.decompress),
-    "br": (partial(piped, "brotli -q 5 -w 22"), partial(piped, "brotli -d")),
-    "zstd": (partial(piped, "zstd"), partial(piped, "zstd -d")),
-}
 
 
 def large_page() -> bytes:
@@ -113,13 +97,6 @@ def stall(setup: Setup, coding: str, tls: ssl.SSLContext, http2: bool) -> socket
     return client
 
 
-def wait_until_idle(pid: int) -> None:
-    before = -1.0
-    while (now := measure.cpu_seconds(pid)) - before > 0.02:
-        before = now
-        time.sleep(1)
-
-
 def run(bench: Bench, workload: Workload, mode: str, page: bytes, http2: bool) -> tuple[int, int]:
     """The peak in KB, and how many pages were edited. Every body must be whole."""
     coding = workload.name
@@ -127,27 +104,22 @@ def run(bench: Bench, workload: Workload, mode: str, page: bytes, http2: bool) -
 
     @cache
     def is_edited(pieces: tuple[bytes, ...]) -> bool:
-        text = CODINGS[coding][1](b"".join(pieces))
+        text = CODINGS[coding].decode(b"".join(pieces))
         text = re.sub(rb'<link rel="canonical" href="(.*?)">', rb"\1", text, count=1)
         if text not in (page, edited):
             raise Failure(f"{len(text)} wrong bytes: {text[:200]!r}")
         return text == edited
 
-    [port] = servers.free_ports(1)
-    origin = Setup(workload, bench.temp, 0, 0, port, bench.cert, bench.key)
-    header = "" if coding == "identity" else f"add_header Content-Encoding {coding};"
-    server = f"""default_type text/html; sendfile on; send_timeout 300s;
-        server {{ listen {LOOPBACK}:{port} backlog=4096; root "{bench.root}"; {header} }}"""
     tls = ssl.create_default_context(cafile=bench.cert)
     tls.set_alpn_protocols(["h2" if http2 else "http/1.1"])
     with (
-        servers.running(servers.nginx_command(origin, server), bench.temp, port, bench.load_cpus),
+        file_origin(bench, bench.root, workload, coding) as port,
         bench.proxy(workload, Canonry(mode=mode), port) as (setup, pid),
         ExitStack() as stack,
     ):
         count = workload.connections
         clients = [stack.enter_context(stall(setup, coding, tls, http2)) for _ in range(count)]
-        wait_until_idle(pid)
+        measure.wait_until_idle(pid)
         edits = sum(map(is_edited, read_in_step(clients, http2)))
         return measure.memory_kb(pid, "VmHWM"), edits
 
@@ -165,7 +137,7 @@ def main() -> int:
     with new_bench() as bench:
         print(f"{'mode':<8}{'coding':<10}{'peak MB':>8}{'edited':>8}")
         for mode, coding in product(given.modes, given.codings):
-            (bench.root / "page.htm").write_bytes(CODINGS[coding][0](page))
+            (bench.root / "page.htm").write_bytes(CODINGS[coding].encode(page))
             workload = Workload(coding, "/page.htm", tls=given.tls, connections=given.clients)
             peak, edited = run(bench, workload, mode, page, given.http2)
             print(f"{mode:<8}{coding:<10}{peak * 1024 / 1e6:>8.0f}{edited:>8}", flush=True)

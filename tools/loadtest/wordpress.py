@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import argparse
 import statistics
-import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from pathlib import Path
 
 from harness import options
 from harness.bench import new_bench
 from harness.canonry import Canonry
-from harness.servers import LOOPBACK, free_ports
+from harness.lab import lab
+from harness.servers import LOOPBACK
 from harness.workloads import Failure, Workload
 
-WP_LAB = Path(__file__).parents[2] / "tests" / "e2e" / "lab" / "wp-lab"
 WARM_UP = 5
 MODES = ("verify", "repair")
 PAGES = [
@@ -26,17 +22,6 @@ PAGES = [
     Workload("stranded tag", "/lab-img-in-head/", gzip=True),
     Workload("image", "/wp-content/uploads/Team-Photo.PNG"),
 ]
-
-
-@contextmanager
-def lab() -> Iterator[int]:
-    [port] = free_ports(1)
-    with tempfile.TemporaryDirectory(prefix="wp-lab-") as home:
-        subprocess.run([WP_LAB, "start", home, str(port)], check=True, stdout=subprocess.DEVNULL)
-        try:
-            yield port
-        finally:
-            subprocess.run([WP_LAB, "stop", home], check=True)
 
 
 def milliseconds(connection: HTTPConnection, page: Workload) -> float:

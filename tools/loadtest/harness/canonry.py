@@ -33,6 +33,7 @@ class Canonry:
     wordpress: bool = False
     max_requests: int | None = None
     map_file: Path | None = None
+    learn: bool = False
 
     def __call__(self, setup: Setup) -> list[str]:
         origin = f'[origin]\nurl = "http://{LOOPBACK}:{setup.origin_port}"'
@@ -69,8 +70,8 @@ mode = "{self.mode or ("inject" if setup.workload.inject or rewrite else "verify
 access = "{"access.log" if self.access_log else "off"}"
 format = "json"
 """
-        if self.map_file:
-            config += f'[redirect]\nmaps = ["{self.map_file}"]\n'
+        maps = [str(self.map_file)] if self.map_file else []
+        config += f"[redirect]\nmaps = {maps}\nlearn = {str(self.learn).lower()}\n"
         for number in range(self.rules):
             config += f"[[rule]]\n{RULE_SHAPES[number % len(RULE_SHAPES)].format(number)}\n"
         return [binary(), "serve", "--config", setup.write("canonry.toml", config)]

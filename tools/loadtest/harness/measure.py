@@ -54,6 +54,13 @@ def cpu_seconds(leader: int) -> float:
     return sum(time.clock_gettime((~pid << 3) | 2) for pid in process_group(leader))
 
 
+def wait_until_idle(pid: int, pause: float = 1) -> None:
+    before = -1.0
+    while (now := cpu_seconds(pid)) - before > pause / 50:
+        before = now
+        time.sleep(pause)
+
+
 def memory_kb(leader: int, field: str) -> int:
     statuses = (Path(f"/proc/{pid}/status").read_text() for pid in process_group(leader))
     return sum(int(find(rf"{field}:\s+(\d+)", status)[0]) for status in statuses)

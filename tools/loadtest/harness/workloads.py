@@ -39,6 +39,7 @@ class Workload:
     idle: bool = False
     connections: int = 32
     head_bytes: int = HEAD_BYTES
+    more_headers: tuple[tuple[str, str], ...] = ()
 
     @property
     def headers(self) -> dict[str, str]:
@@ -51,7 +52,7 @@ class Workload:
         }
         if not (self.redirect or self.tls):
             headers["X-Forwarded-Proto"] = "https"
-        return headers
+        return headers | dict(self.more_headers)
 
     @property
     def file(self) -> str:
