@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use http::{HeaderValue, StatusCode};
 
-use super::compiled::{Compiled, Policy};
+use super::compiled::{Compiled, Policy, Serial};
 use super::document::Document;
 use super::lint;
 use super::names::{HostSet, NameSet};
@@ -93,6 +93,7 @@ impl Compiled {
             fingerprint: fingerprint(file),
             map_fingerprint: 0,
             warnings: Vec::new(),
+            serial: Serial::next(),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The compiled policy of one site, and plain questions about it.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use http::header::{AUTHORIZATION, COOKIE};
@@ -64,6 +65,25 @@ pub(super) struct Compiled {
     pub(super) fingerprint: u64,
     pub(super) map_fingerprint: u64,
     pub(super) warnings: Vec<String>,
+    pub(super) serial: Serial,
+}
+
+/// A number that no other policy of this process has. A policy is copied only to be changed, so the
+/// copy gets a new number.
+#[derive(Debug)]
+pub(super) struct Serial(u64);
+
+impl Serial {
+    pub(super) fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+impl Clone for Serial {
+    fn clone(&self) -> Self {
+        Self::next()
+    }
 }
 
 impl Policy {
@@ -148,6 +168,12 @@ impl Policy {
     /// same one.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.0.fingerprint ^ self.0.map_fingerprint
+    }
+
+    /// Tells this policy from every other, also from itself before a reload or with another map.
+    #[cfg(feature = "html")]
+    pub(crate) fn serial(&self) -> u64 {
+        self.0.serial.0
     }
 
     pub(crate) fn cache_control(&self) -> &HeaderValue {

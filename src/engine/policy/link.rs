@@ -12,7 +12,7 @@ use crate::engine::url::host::{default_port, split_port};
 use crate::engine::url::{bytes, percent, query, split_fragment};
 
 /// How much of a URL is rewritten.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Respell {
     /// To where the policy and the map redirect it.
     Final,

@@ -70,19 +70,26 @@ impl Fast {
         }
     }
 
-    /// Skips text and end tags, for a caller that has no use for them.
+    /// Skips text, end tags and the start tags whose name `is_ignored`.
     #[inline(always)]
-    pub(super) fn skip_to_start_tag(&mut self, source: &[u8]) {
+    pub(super) fn skip_to_start_tag(&mut self, source: &[u8], is_ignored: impl Fn(Name) -> bool) {
+        let mut at = self.at;
         loop {
-            if source.get(self.at) != Some(&b'<') {
-                self.at = find(source, self.at, b'<').unwrap_or(source.len());
+            if source.get(at) != Some(&b'<') {
+                at = find(source, at, b'<').unwrap_or(source.len());
             }
-            let is_end_tag =
-                matches!(source[self.at..], [_, b'/', first, ..] if first.is_ascii_alphabetic());
-            match is_end_tag.then(|| plain_end(source, self.at)).flatten() {
-                Some(end) => *self = Self::starting_at(end),
-                None => return,
-            }
+            let is_skipped = match source[at..] {
+                [_, b'/', first, ..] => first.is_ascii_alphabetic(),
+                [_, first, ..] if first.is_ascii_alphabetic() => {
+                    is_ignored(Tag::at(source, at).name())
+                }
+                _ => false,
+            };
+            let Some(end) = is_skipped.then(|| plain_end(source, at)).flatten() else { break };
+            at = end;
+        }
+        if at != self.at {
+            *self = Self::starting_at(at);
         }
     }
 

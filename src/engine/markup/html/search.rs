@@ -8,6 +8,8 @@ use wide::u8x16;
 pub(super) use crate::engine::url::bytes::{at_most, equal};
 
 pub(super) const BLOCK: usize = 16;
+/// This many bytes are searched inline before `memchr`, which is faster on long text, takes over.
+const NEAR: usize = 6 * BLOCK;
 
 /// The sixteen bytes from `at`, if there are so many.
 #[inline(always)]
@@ -24,7 +26,10 @@ pub(super) fn first(marks: u8x16) -> usize {
 /// The offset of the first `wanted` from `from` on.
 #[inline(always)]
 pub(super) fn find(source: &[u8], from: usize, wanted: u8) -> Option<usize> {
-    memchr::memchr(wanted, source.get(from..)?).map(|found| from + found)
+    let rest = source.get(from..)?;
+    let near = rest.first_chunk::<NEAR>();
+    let found = near.and_then(|near| find_marked(near, 0, |block| equal(block, wanted)));
+    found.or_else(|| memchr::memchr(wanted, rest)).map(|found| from + found)
 }
 
 /// The offset of the first byte from `from` on that `marks` picks. It reads whole blocks only, and so
@@ -37,7 +42,7 @@ pub(super) fn find_marked(
 ) -> Option<usize> {
     let mut blocks = source.get(from..)?.as_chunks().0.iter().enumerate();
     blocks.find_map(|(index, &block)| {
-        let found = first(marks(u8x16::from_array(block)));
-        (found < BLOCK).then(|| from + index * BLOCK + found)
+        let marks = marks(u8x16::from_array(block)).to_bitmask();
+        (marks != 0).then(|| from + index * BLOCK + marks.trailing_zeros() as usize)
     })
 }

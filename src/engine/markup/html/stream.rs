@@ -130,7 +130,7 @@ impl<V: Visitor> Consumer for Page<'_, V> {
     #[inline(always)]
     fn skip(&mut self, fast: &mut Fast, source: &[u8]) {
         if self.nesting.templates == 0 {
-            fast.skip_to_start_tag(source);
+            fast.skip_to_start_tag(source, |name| !self.visitor.wants(name) && !nests(name));
         }
     }
 
@@ -181,6 +181,12 @@ impl<V: Visitor> Page<'_, V> {
             self.visitor.element(Element { source, name, start_tag, content, in_template });
         }
     }
+}
+
+/// Whether an element changes the meaning of the tags inside it.
+#[inline(always)]
+fn nests(name: Name) -> bool {
+    name.holds_raw_text() || matches!(name.as_bytes(), b"svg" | b"math" | b"template")
 }
 
 impl Nesting {

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr;
+use memchr::{memchr, memchr2};
+
+use crate::engine::url::address_of;
+use crate::engine::url::bytes::has_pair;
 
 /// HTML's whitespace: tab, line feed, form feed, carriage return and space.
 #[inline]
@@ -97,7 +100,6 @@ pub(crate) fn canonical_tag(url: &str) -> String {
 
 /// Whether a URL's path holds a template's placeholder, such as `{{ url }}` or `<%= url %>`.
 pub(crate) fn has_placeholder(url: &str) -> bool {
-    let path = url.as_bytes().split(|byte| b"?#".contains(byte)).next().unwrap_or_default();
-    let mut pairs = path.windows(2);
-    path.iter().any(|byte| b"{<".contains(byte)) || pairs.any(|it| matches!(it, b"[[" | b"%%"))
+    let path = address_of(url).as_bytes();
+    memchr2(b'{', b'<', path).is_some() || has_pair(path, b'[', b'[') || has_pair(path, b'%', b'%')
 }

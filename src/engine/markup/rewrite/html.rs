@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use encoding_rs::Encoding;
-use url::Url;
+use url::{Position, Url};
 
+use super::memo::{self, Link};
 use super::output::Output;
 use super::spelling::{Syntax, Urls, names_host};
 use super::{css, json, srcset};
@@ -39,6 +40,7 @@ struct Page {
     urls: Urls,
     signals: Signals,
     has_base: bool,
+    is_base_on_site: bool,
     output: Output,
 }
 
@@ -50,8 +52,10 @@ impl HtmlRewriter {
         url: Url,
         charset: &'static Encoding,
     ) -> Self {
+        let is_base_on_site = is_on_site(&url, policy);
         let urls = Urls { policy: policy.clone(), base: url, charset };
-        let page = Page { urls, signals, has_base: false, output: Output::default() };
+        let page =
+            Page { urls, signals, has_base: false, is_base_on_site, output: Output::default() };
         Self { stream: ElementStream::new(true), page }
     }
 
@@ -216,6 +220,7 @@ impl Page {
         let rewrite = |_| self.urls.policy.final_url(base.as_str(), &base, Respell::Origin);
         let rewritten = self.base_signal().and_then(rewrite).and_then(|it| it.parse().ok());
         (self.urls.base, self.has_base) = (rewritten.unwrap_or(base), true);
+        self.is_base_on_site = is_on_site(&self.urls.base, &self.urls.policy);
     }
 
     fn srcset(&mut self, source: &[u8], value: Option<Range<usize>>) {
@@ -242,7 +247,7 @@ impl Page {
         let text = &source[content.clone()];
         let rewrite = |string| {
             if let Some((range, bytes)) = json::replacement(text, string, &self.urls) {
-                self.output.replace(content.start + range.start..content.start + range.end, bytes);
+                self.output.replace(content.start + range.start..content.start + range.end, &bytes);
             }
         };
         match is_json_ld || kind.eq_ignore_ascii_case(b"importmap") {
@@ -261,8 +266,23 @@ impl Page {
         let Some(value) = value.filter(|_| self.signals.has(signal)) else { return };
         let start = value.end - source[value.clone()].trim_ascii_start().len();
         let raw = source[value].trim_ascii();
-        if let Some(bytes) = self.urls.rewrite(raw, Syntax::Html, respell) {
-            self.output.replace(start..start + raw.len(), bytes);
+        let Self { urls, output, .. } = self;
+        let rewrite = || urls.rewrite(raw, Syntax::Html, respell);
+        let replace = |new: &[u8]| output.replace(start..start + raw.len(), new);
+        if self.is_base_on_site && is_same_on_every_page(raw) {
+            let link = Link { policy: urls.policy.serial(), respell, url: raw };
+            memo::with_new_form(link, rewrite, replace);
+        } else {
+            rewrite().as_deref().map(replace);
         }
     }
+}
+
+fn is_on_site(url: &Url, policy: &Policy) -> bool {
+    &url[..Position::BeforePath] == policy.origin()
+}
+
+/// Whether a link depends neither on its page's path nor on its page's charset.
+fn is_same_on_every_page(url: &[u8]) -> bool {
+    (url.starts_with(b"/") || names_host(url)) && url.is_ascii()
 }

@@ -6,6 +6,7 @@
 mod css;
 mod html;
 mod json;
+mod memo;
 mod output;
 mod placeholder;
 mod robots;

@@ -10,7 +10,7 @@ use crate::engine::markup::html::tests::documents::{chunk_sizes, chunks, seeded,
 use crate::engine::markup::html::tests::oracle::Verdict;
 use crate::engine::markup::splice::Splice;
 use crate::engine::policy::Signal::{Assets, Feeds, Inline, Links, Meta, Sitemaps};
-use crate::engine::policy::{Policy, Signal, Signals};
+use crate::engine::policy::{MapRow, Policy, Signal, Signals};
 
 const ALL: &[Signal] = &[Meta, Links, Assets, Sitemaps, Feeds, Inline];
 
@@ -296,5 +296,35 @@ proptest! {
         let page = format!("{before}<a href=http://example.test/old>{after}<img src=http://example.test/old>");
         let tree = Verdict::of(rewrite(ALL, &page)).body;
         prop_assert!(!tree.contains("\"href=http://example.test/old\"") && !tree.contains("\"src=http://"));
+    }
+}
+
+#[test]
+fn a_link_that_repeats_is_rewritten_for_its_own_page_policy_and_charset() {
+    let with_row = policy().with_map("m", [MapRow::new("/old/", "/new/#part")]).unwrap();
+    let on = |policy: &Policy, path: &str, charset, page: &[u8]| {
+        let url = address().join(path).unwrap();
+        let rewriter = HtmlRewriter::new(policy, Signals::of(ALL), url, charset);
+        String::from_utf8_lossy(&run(rewriter, page, &[usize::MAX])).into_owned()
+    };
+    for _ in 0..2 {
+        let links = b"<a href=/old><link rel=next href=/old><img src=/old>";
+        assert_eq!(
+            on(&policy(), "/", UTF_8, links),
+            "<a href=/old/><link rel=next href=/old/><img src=/old>"
+        );
+        assert_eq!(
+            on(&with_row, "/", UTF_8, links),
+            "<a href=/new/#part><link rel=next href=/new/><img src=/old>"
+        );
+        assert_eq!(on(&policy(), "/a/", UTF_8, b"<a href=b>"), "<a href=/a/b/>");
+        assert_eq!(on(&policy(), "/c/", UTF_8, b"<a href=b>"), "<a href=/c/b/>");
+        let elsewhere = "<base href=https://other.test/><a href=/old>";
+        assert_eq!(on(&policy(), "/", UTF_8, elsewhere.as_bytes()), elsewhere);
+        assert_eq!(on(&policy(), "/", UTF_8, b"<a href=/\xc3\xb1>"), "<a href=/%C3%B1/>");
+        assert_eq!(
+            on(&policy(), "/", WINDOWS_1252, b"<a href=/\xc3\xb1>"),
+            "<a href=/%C3%83%C2%B1/>"
+        );
     }
 }

@@ -63,7 +63,7 @@ impl Visitor for File {
             && str::from_utf8(link.raw).is_ok()
             && let Some(bytes) = self.urls.rewrite(link.raw, syntax, respell)
         {
-            self.output.replace(link.span, bytes);
+            self.output.replace(link.span, &bytes);
         }
     }
 
