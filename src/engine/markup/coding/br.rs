@@ -16,6 +16,8 @@ const LARGEST_WINDOW: usize = 16 << 20;
 const SLACK: usize = 4096;
 /// About what the decoder needs for its Huffman codes.
 const TABLES: usize = 64 << 10;
+/// The most compressed bytes that the decoder is given at once.
+const INPUT_STEP: usize = 2 << 10;
 const WINDOW_BITS: u32 = 18;
 
 /// Refuses large buffers, which the decoder reports as an error.
@@ -38,13 +40,15 @@ impl Allocator<u8> for Capped {
 struct Brotli {
     state: BrotliState<Capped, StandardAlloc, StandardAlloc>,
     is_whole: bool,
+    /// Whether the last call filled its buffer, so that more may be waiting.
+    has_output: bool,
 }
 
 pub(super) fn decoder(allows_largest_window: bool) -> Box<dyn Decoder> {
     let window = if allows_largest_window { LARGEST_WINDOW } else { USUAL_WINDOW };
     let capped = Capped { max: window + SLACK, refused: false };
     let state = BrotliState::new_strict(capped, StandardAlloc::default(), StandardAlloc::default());
-    Box::new(Brotli { state, is_whole: false })
+    Box::new(Brotli { state, is_whole: false, has_output: false })
 }
 
 impl Decoder for Brotli {
@@ -54,17 +58,46 @@ impl Decoder for Brotli {
 
     /// What it holds now. Its buffer grows with the output, up to the window that the stream names.
     fn memory(&self) -> usize {
-        TABLES + self.state.ringbuffer.slice().len()
+        with_buffer(self.state.ringbuffer.slice().len())
     }
 
     fn most_memory(&self) -> usize {
-        TABLES + (1 << self.state.window_bits.min(24))
+        with_buffer(1 << self.state.window_bits.min(24))
     }
 
     fn decode(&mut self, input: &mut &[u8], out: &mut [u8]) -> Result<usize, CodingError> {
         if self.is_whole {
             return if input.is_empty() { Ok(0) } else { Err(CodingError::Corrupt) };
         }
+        loop {
+            // The decoder would run ahead to the end of its input, though often only a page's head
+            // is wanted. So it gets a little at a time, and none while it has output to give.
+            let len = if self.has_output { 0 } else { input.len().min(INPUT_STEP) };
+            let (read, written) = self.step(&input[..len], out)?;
+            *input = input.get(read..).unwrap_or_default();
+            self.has_output = written == out.len();
+            if written > 0 {
+                return Ok(written);
+            } else if self.is_whole {
+                return self.decode(input, out);
+            } else if input.is_empty() {
+                return Ok(0);
+            } else if read == 0 && len > 0 {
+                return Err(CodingError::Corrupt);
+            }
+        }
+    }
+}
+
+/// What a decoder with a buffer of this size takes. The buffer grows by doubling, and the allocator
+/// keeps the smaller one for a while.
+fn with_buffer(len: usize) -> usize {
+    TABLES + len + len / 2
+}
+
+impl Brotli {
+    /// Returns how many bytes were read, and how many were written.
+    fn step(&mut self, input: &[u8], out: &mut [u8]) -> Result<(usize, usize), CodingError> {
         let (mut read, mut written) = (0, 0);
         let result = BrotliDecompressStream(
             &mut input.len(),
@@ -76,17 +109,13 @@ impl Decoder for Brotli {
             &mut 0,
             &mut self.state,
         );
-        *input = input.get(read..).unwrap_or_default();
+        self.is_whole = matches!(result, BrotliResult::ResultSuccess);
         match result {
             BrotliResult::ResultFailure if self.state.alloc_u8.refused => {
                 Err(CodingError::WindowTooLarge)
             }
             BrotliResult::ResultFailure => Err(CodingError::Corrupt),
-            BrotliResult::ResultSuccess => {
-                self.is_whole = true;
-                if written == 0 { self.decode(input, out) } else { Ok(written) }
-            }
-            BrotliResult::NeedsMoreInput | BrotliResult::NeedsMoreOutput => Ok(written),
+            _ => Ok((read, written)),
         }
     }
 }
