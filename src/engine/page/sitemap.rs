@@ -30,19 +30,22 @@ pub(super) struct SitemapCheck {
 
 #[derive(Default)]
 struct Listed {
-    /// Each URL, and whether the rewriter reaches it. The rewriter stops at the first fault.
-    urls: Vec<(String, bool)>,
+    /// Each URL that is still to be judged, and whether the rewriter reaches it. The rewriter stops
+    /// at the first fault.
+    waiting: Vec<(String, bool)>,
+    judged: Vec<Reference>,
+    count: usize,
     bytes: usize,
     has_more: bool,
 }
 
 impl Visitor for Listed {
     fn link(&mut self, link: Link<'_>, is_sound: bool) {
-        let has_room =
-            self.urls.len() < MAX_LISTED && self.bytes + link.raw.len() <= MAX_LISTED_BYTES;
+        let has_room = self.count < MAX_LISTED && self.bytes + link.raw.len() <= MAX_LISTED_BYTES;
         if link.role == Role::Page && has_room {
             self.bytes += link.raw.len();
-            self.urls.push((link.text().into_owned(), is_sound));
+            self.count += 1;
+            self.waiting.push((link.text().into_owned(), is_sound));
         }
         self.has_more |= link.role == Role::Page && !has_room;
     }
@@ -61,6 +64,15 @@ impl SitemapCheck {
         }
     }
 
+    /// Puts the URLs found so far through the policy. Doing that for a whole sitemap at its end would
+    /// keep all other requests waiting.
+    fn judge_waiting(&mut self) {
+        let Listed { waiting, judged, .. } = &mut self.listed;
+        judged.extend(waiting.drain(..).filter_map(|(url, is_reached)| {
+            rules::listed(&self.policy, &url, self.is_rewritten && is_reached)
+        }));
+    }
+
     fn is_feed(&self) -> bool {
         self.reader.outline.format.is_some_and(|format| format.is_feed())
     }
@@ -69,6 +81,8 @@ impl SitemapCheck {
 impl Inspect for SitemapCheck {
     fn push(&mut self, decoded: &[u8]) {
         if !self.is_done() {
+            // URLs come only after the root element, at which the changes were decided.
+            self.judge_waiting();
             self.room = self.room.saturating_sub(decoded.len());
             self.reader.push(decoded, &mut self.listed);
         }
@@ -91,7 +105,7 @@ impl Inspect for SitemapCheck {
     }
 
     fn memory(&self) -> usize {
-        self.reader.memory() + self.listed.bytes + self.listed.urls.len() * size_of::<Reference>()
+        self.reader.memory() + self.listed.bytes + self.listed.count * size_of::<Reference>()
     }
 
     fn changes(&mut self, editing: Editing) -> Changes {
@@ -111,9 +125,7 @@ impl Inspect for SitemapCheck {
         if finding.is_none() && !(has_root && self.reader.outline.state == State::Judged) {
             return None;
         }
-        let listed = self.listed.urls.iter().filter_map(|(url, is_reached)| {
-            rules::listed(&self.policy, url, self.is_rewritten && *is_reached)
-        });
+        self.judge_waiting();
         let (path, query) = (self.url.path(), self.url.query());
         let (page, unmasked) = Unmasked::split(&self.policy.canonical(path, query));
         Some(PageReport {
@@ -122,7 +134,7 @@ impl Inspect for SitemapCheck {
             kind: Resource::Sitemap,
             is_variant: self.policy.is_variant(path, query),
             findings: finding.into_iter().collect(),
-            listed: listed.collect(),
+            listed: std::mem::take(&mut self.listed.judged),
             lists_more: self.listed.has_more,
             ..PageReport::default()
         })
