@@ -181,8 +181,9 @@ impl Pipeline {
         CodingError::OutOfMemory
     }
 
-    /// The next thing to send. An error means that the response must be aborted.
-    pub(crate) fn next(&mut self) -> Result<Next, CodingError> {
+    /// Checks and edits the input at hand for one turn. Returns false if an edit must first wait for
+    /// memory. An error means that the response must be aborted.
+    pub(crate) fn work(&mut self) -> Result<bool, CodingError> {
         if self.worked < TURN {
             self.watch();
         }
@@ -190,9 +191,17 @@ impl Pipeline {
             // An edit cannot be taken back once its start has gone out, so it waits for memory.
             if matches!(self.state, State::Editing(_)) && !self.reservation.overdraw(self.memory())
             {
-                return Ok(Next::Starved);
+                return Ok(false);
             }
             self.edit().inspect_err(|_| self.abort())?;
+        }
+        Ok(true)
+    }
+
+    /// The next thing to send. An error means that the response must be aborted.
+    pub(crate) fn next(&mut self) -> Result<Next, CodingError> {
+        if !self.work()? {
+            return Ok(Next::Starved);
         }
         let is_behind = matches!(self.state, State::Watching { unread: Some(_), .. });
         if is_behind || (self.worked >= TURN && self.output.is_empty()) {

@@ -163,6 +163,16 @@ where
         Poll::Ready(())
     }
 
+    /// Checks and edits the start of the body, as far as it has arrived. This is the same work that
+    /// the first poll would do, but a busy server can now do it for several responses in a row.
+    pub(super) fn work_ahead(&mut self, cx: &mut Context<'_>) {
+        if self.pipeline.is_drained() && !self.inner_ended {
+            let _ = self.poll_inner(cx);
+        } else if let Err(error) = self.pipeline.work() {
+            (self.last, self.inner_ended) = (Some(Err(error.into())), true);
+        }
+    }
+
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Polled> {
         for _ in 0..MAX_SILENT_CHUNKS {
             if let Some(pause) = &mut self.pause {

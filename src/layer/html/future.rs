@@ -88,8 +88,11 @@ where
             held.body.pipeline.time_out();
         }
         let Held { mut head, mut body, .. } = held;
-        body.deliver_report();
         let is_bodiless = page.finish(&mut head, Some(&body.pipeline), &settings.policy);
+        if !is_bodiless {
+            body.work_ahead(cx);
+        }
+        body.deliver_report();
         let body = if is_bodiless { HtmlBody::empty() } else { HtmlBody::piped(body) };
         Poll::Ready(Ok(Response::from_parts(head, body)))
     }

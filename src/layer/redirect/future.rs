@@ -7,6 +7,9 @@ use http::{HeaderValue, Response, StatusCode, Uri};
 use super::body::RedirectBody;
 use crate::engine::policy::{Fallback, Located, Policy, Reason, Target, Verdict, with_fragment};
 
+/// About how many header fields a request has.
+const USUAL_FIELDS: usize = 12;
+
 /// The request that was passed on.
 pub(super) struct Asked {
     pub(super) uri: Uri,
@@ -105,6 +108,8 @@ fn answer<B>(policy: &Policy, verdict: &Verdict) -> Response<RedirectBody<B>> {
     let mut response = Response::<RedirectBody<B>>::default();
     *response.status_mut() = redirect.status;
     let headers = response.headers_mut();
+    // hyper reuses this map for the next request, which should fit without it growing.
+    headers.reserve(USUAL_FIELDS);
     let cache_control = redirect.cache_control.as_ref().unwrap_or(policy.cache_control());
     headers.insert(LOCATION, location);
     headers.insert(CACHE_CONTROL, cache_control.clone());

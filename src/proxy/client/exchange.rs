@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use http::request::Parts;
 use http::{Response, StatusCode};
+use http_body::Body;
 use hyper::body::Incoming;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
@@ -25,6 +26,8 @@ use super::yield_now::yield_now;
 const ABANDONED_FOR: Duration = Duration::from_secs(1);
 /// An origin that is silent for this long is assumed not to know `Expect: 100-continue`.
 const CONTINUE_WAIT: Duration = Duration::from_secs(1);
+/// Reading a larger body fills the processor's caches, so other ready tasks read theirs before any goes on.
+const SMALL_BODY: u64 = 8 << 10;
 
 /// How long each side may be silent.
 #[derive(Clone, Copy, Debug)]
@@ -128,7 +131,12 @@ impl Client {
         }
         let is_stream = is_event_stream(response.headers());
         let limit = if is_stream { timeouts.stream } else { timeouts.response };
-        Ok(response.map(|incoming| OriginBody::new(incoming, conn, upload, limit)))
+        let response = response.map(|incoming| OriginBody::new(incoming, conn, upload, limit));
+        drop(pending);
+        if response.body().size_hint().upper().is_none_or(|size| size > SMALL_BODY) {
+            yield_now().await;
+        }
+        Ok(response)
     }
 }
 

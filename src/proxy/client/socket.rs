@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
+use smallvec::SmallVec;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf, Take};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::client::TlsStream;
 
 use super::transit::read_size;
+
+const LENGTH: &[u8] = b"content-length:";
 
 pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
     /// Sends a TCP acknowledgement now. A server that uses Nagle's algorithm holds back the end of a
@@ -49,26 +52,31 @@ pub(super) struct Flags {
 pub(super) struct Wire {
     pub(super) socket: Take<Box<dyn Socket>>,
     pub(super) flags: Arc<Flags>,
-    /// The last 16 bytes of a response's head, in lower case, while that is searched for a length.
-    recent: Option<u128>,
+    /// While a response's head is searched for a length, the start of the line that is arriving.
+    line: Option<SmallVec<[u8; 16]>>,
 }
 
 impl Wire {
     pub(super) fn new(socket: Box<dyn Socket>) -> Self {
-        Self { socket: socket.take(0), flags: Arc::default(), recent: None }
+        Self { socket: socket.take(0), flags: Arc::default(), line: None }
     }
 
     fn look_for_length(&mut self, data: &[u8]) {
-        let Some(mut recent) = self.recent.take() else { return };
-        for byte in data {
-            recent = recent << 8 | u128::from(byte.to_ascii_lowercase());
-            if recent.to_be_bytes() == *b"\ncontent-length:" {
+        let Some(mut line) = self.line.take() else { return };
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', data).chain([data.len()]) {
+            line.extend_from_slice(&data[start..end.min(start + LENGTH.len() - line.len())]);
+            if line.eq_ignore_ascii_case(LENGTH) {
                 return self.flags.saw_length.store(true, Relaxed);
-            } else if recent.to_be_bytes().ends_with(b"\n\r\n") {
+            } else if end == data.len() {
+                break;
+            } else if line[..] == *b"\r" {
                 return;
             }
+            line.clear();
+            start = end + 1;
         }
-        self.recent = Some(recent);
+        self.line = Some(line);
     }
 
     fn socket(&mut self) -> Pin<&mut Box<dyn Socket>> {
@@ -100,7 +108,7 @@ impl AsyncWrite for Wire {
         cx: &mut Context<'_>,
         data: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.recent.get_or_insert_default();
+        self.line.get_or_insert_default();
         wait_if_refused(self.socket().poll_write(cx, data))
     }
 
@@ -117,4 +125,25 @@ impl AsyncWrite for Wire {
 /// failed write. This way it goes on reading, and finds either that answer or the closed connection.
 fn wait_if_refused<T>(written: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
     if matches!(written, Poll::Ready(Err(_))) { Poll::Pending } else { written }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_is_seen_only_at_the_start_of_a_line_of_the_head() {
+        for (response, has_length) in [
+            ("HTTP/1.1 200 OK\r\na: b\r\nContent-LENGTH: 2\r\n\r\nok", true),
+            ("HTTP/1.1 200 OK\r\nx-content-length: 2\r\ncontent-lengths: 2\r\n\r\n", false),
+            ("HTTP/1.1 200 OK\r\na: b\r\n\r\ncontent-length: 2\ncontent-length: 2", false),
+        ] {
+            for size in 1..response.len() {
+                let mut wire = Wire::new(Box::new(tokio::io::duplex(1).0));
+                wire.line = Some(SmallVec::new());
+                response.as_bytes().chunks(size).for_each(|chunk| wire.look_for_length(chunk));
+                assert_eq!(wire.flags.saw_length.load(Relaxed), has_length, "{size}: {response}");
+            }
+        }
+    }
 }

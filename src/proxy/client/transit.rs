@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 const LARGEST: usize = 256 << 10;
 const SMALLEST: usize = 8 << 10;
 /// This much is shared out among the bodies in transit.
-const TOTAL: usize = 8 << 20;
+const TOTAL: usize = 4 << 20;
 
 static IN_TRANSIT: AtomicUsize = AtomicUsize::new(0);
 
@@ -41,7 +41,7 @@ fn for_bodies(count: usize) -> usize {
 mod tests {
     #[test]
     fn reads_shrink_as_bodies_grow_in_number() {
-        let kibibytes = [0, 32, 33, 250, 500, 100_000].map(|it| super::for_bodies(it) / 1024);
+        let kibibytes = [0, 16, 17, 125, 250, 100_000].map(|it| super::for_bodies(it) / 1024);
         assert_eq!(kibibytes, [256, 256, 128, 32, 16, 8]);
     }
 }

@@ -1,9 +1,10 @@
-//! Lets a thread's small writes go out together.
+//! Lets the requests of one thread take each step together.
 
 use std::task::Poll;
 
-/// Waits behind the tasks that are ready now. Under load, their reads and parsing then run in one
-/// burst and their writes in the next, which keeps caches warm and wakes the peer once, not each time.
+/// Waits behind the tasks that are ready now. Under load, their reads then run in one burst, their
+/// checks in the next, and their writes in a third. That keeps each step's code in the processor's
+/// caches, and wakes the peer once, not each time.
 /// Unlike `tokio::task::yield_now`, it costs no system call.
 pub(crate) async fn yield_now() {
     let mut has_waited = false;

@@ -30,9 +30,6 @@ use crate::engine::policy::{Target, Verdict};
 use crate::proxy::client::{UploadFinished, is_event_stream, yield_now};
 use crate::proxy::{self, SiteBody, Sites};
 
-/// An HTTP/1 response up to this size waits for other ready tasks, so that their writes go out together.
-const SMALL_BODY: u64 = 32 << 10;
-
 /// Dropping the future cancels the request.
 pub(super) fn handle(
     in_flight: InFlight,
@@ -94,9 +91,7 @@ async fn respond(in_flight: InFlight, request: Request<Incoming>) -> Response<Ob
     } else {
         let must_close = is_early || connection.shared.drain.is_cancelled();
         keep_alive::announce_close(&mut response, &info.verdict, must_close);
-        if response.body().size_hint().upper().is_some_and(|size| size <= SMALL_BODY) {
-            yield_now().await;
-        }
+        yield_now().await;
     }
     let must_finish = must_finish && !is_event_stream(response.headers());
     response.map(|body| exchange.with_body(start, body, must_finish))
