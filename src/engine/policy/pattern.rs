@@ -95,28 +95,30 @@ impl PatternTree {
 
     /// The rules that match, in no order. All patterns advance a segment at a time, with no backtracking.
     pub(crate) fn matches(&self, path: &str) -> Indexes {
-        let mut active = Indexes::new();
-        self.enter(0, &mut active);
+        let (mut active, mut next) = (&mut Indexes::new(), &mut Indexes::new());
+        self.enter(0, active);
         for segment in segments(path) {
-            let mut next = Indexes::new();
-            for &at in &active {
+            for &at in active.iter() {
                 let node = &self.nodes[at];
                 if node.repeats {
-                    self.enter(at, &mut next);
+                    self.enter(at, next);
                 }
                 if let Ok(child) = node.literal(segment) {
-                    self.enter(child, &mut next);
+                    self.enter(child, next);
                 }
                 for (_, child) in node.globs.iter().filter(|(glob, _)| glob.matches(segment)) {
-                    self.enter(*child, &mut next);
+                    self.enter(*child, next);
                 }
             }
             if next.is_empty() {
-                return next;
+                return Indexes::new();
             }
-            active = next;
+            (active, next) = (next, active);
+            next.clear();
         }
-        active.iter().flat_map(|&at| &self.nodes[at].rules).copied().collect()
+        let mut rules = Indexes::new();
+        active.iter().flat_map(|&at| &self.nodes[at].rules).for_each(|&rule| rules.push(rule));
+        rules
     }
 
     /// Activates a node, and the `**` below it, which may match no segment at all.

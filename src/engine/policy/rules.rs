@@ -237,13 +237,16 @@ impl Rules {
     /// `path` has been through the RFC steps.
     pub(super) fn matching(&self, path: &str, query: Option<&str>) -> Matches {
         let mut matched = self.by_path.matches(path);
-        let names = || query::pieces(query.unwrap_or_default()).map(query::name);
-        if !self.any_path.is_empty() && names().any(|name| self.depend_on(&name)) {
+        let names = query::pieces(query.unwrap_or_default()).map(query::name);
+        let mut names = Vec::from_iter(names.filter(|name| self.depend_on(name)));
+        names.sort_unstable();
+        names.dedup();
+        if !names.is_empty() {
             matched.extend_from_slice(&self.any_path);
         }
         matched.retain(|&mut index| {
             let params = &self.rules[index].params;
-            params.is_empty() || names().any(|name| params.contains(&name))
+            params.is_empty() || names.iter().any(|name| params.contains(name))
         });
         matched.sort_unstable();
         matched

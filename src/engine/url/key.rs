@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::bytes::has_pair;
 use super::text::{address_of, split_origin};
 use super::whole::normalize_url;
 
@@ -26,7 +27,7 @@ pub(crate) fn key_of(url: &Url) -> String {
 pub(crate) fn path_of(url: &str) -> &str {
     let address = address_of(url);
     let path = match split_origin(address) {
-        Some((origin, path)) if origin.contains("://") => path,
+        Some((origin, path)) if has_pair(origin.as_bytes(), b':', b'/') => path,
         _ => address.find('/').map_or("", |slash| &address[slash..]),
     };
     if path.is_empty() { "/" } else { path }

@@ -17,12 +17,13 @@ pub(crate) fn pieces(query: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn raw_name(piece: &str) -> &str {
-    piece.split('=').next().unwrap_or(piece)
+    &piece[..piece.bytes().position(|byte| byte == b'=').unwrap_or(piece.len())]
 }
 
 /// A piece's name as the origin reads it.
 pub(crate) fn name(piece: &str) -> Cow<'_, str> {
-    percent_decode_str(raw_name(piece)).decode_utf8_lossy()
+    let raw = raw_name(piece);
+    if raw.contains('%') { percent_decode_str(raw).decode_utf8_lossy() } else { raw.into() }
 }
 
 /// Drops the pieces with an `unwanted` name; `None` if there is none. The rest keep their bytes and

@@ -1,5 +1,7 @@
 //! Looks at the text of a URL without parsing it.
 
+use memchr::{memchr2, memchr3};
+
 /// Splits off the fragment, which keeps its `#`.
 pub(crate) fn split_fragment(url: &str) -> (&str, &str) {
     url.split_at(url.find('#').unwrap_or(url.len()))
@@ -7,13 +9,14 @@ pub(crate) fn split_fragment(url: &str) -> (&str, &str) {
 
 /// A URL without its query and fragment.
 pub(crate) fn address_of(url: &str) -> &str {
-    url.split(['?', '#']).next().unwrap_or(url)
+    &url[..memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())]
 }
 
 /// Splits `scheme://host` or `//host` from the rest.
 pub(crate) fn split_origin(url: &str) -> Option<(&str, &str)> {
-    let start = url.find("//").filter(|&at| !url[..at].contains('/'))? + 2;
-    Some(url.split_at(url[start..].find(['/', '?', '#']).map_or(url.len(), |at| start + at)))
+    let start = url.find('/').filter(|&at| url[at..].starts_with("//"))? + 2;
+    let host_len = memchr3(b'/', b'?', b'#', &url.as_bytes()[start..]);
+    Some(url.split_at(host_len.map_or(url.len(), |len| start + len)))
 }
 
 /// Whether a text starts with `http://` or `https://`, in any case.

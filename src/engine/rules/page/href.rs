@@ -2,6 +2,7 @@
 //! relative URL.
 
 use crate::engine::markup::html::has_placeholder;
+use crate::engine::url::address_of;
 
 /// What a script or template prints for a variable that is not set.
 const UNSET: [&str; 7] = ["undefined", "null", "None", "false", "NaN", "Array", "[object Object]"];
@@ -24,7 +25,7 @@ pub(super) fn slip(href: &str, is_own_host: impl Fn(&str) -> bool) -> Option<Sli
     if has_placeholder(href) || UNSET.contains(&href) {
         return Some(Slip::Placeholder);
     }
-    let address = href.split(['?', '#']).next().unwrap_or(href);
+    let address = address_of(href);
     let (first, rest) = address.split_once('/').unwrap_or((address, ""));
     if first.eq_ignore_ascii_case("https:") || first.eq_ignore_ascii_case("http:") {
         let (host, path) = rest.trim_start_matches('/').split_once('/')?;

@@ -1,6 +1,7 @@
 //! Text from a page made short, free of secrets and safe to print.
 
 use crate::engine::privacy::mask;
+use crate::engine::url::bytes;
 
 const MAX_VALUE: usize = 200;
 
@@ -11,7 +12,10 @@ pub(super) fn value(text: &str) -> String {
 
 /// At most `max` characters on one line, with those that hide or move text spelled out.
 pub(super) fn shorten(text: &str, max: usize) -> String {
-    let mut out = String::new();
+    if text.len() <= max && bytes::all_in(text.as_bytes(), [b' '..=b'~']) {
+        return text.to_owned();
+    }
+    let mut out = String::with_capacity(text.len().min(max));
     for (count, letter) in text.chars().enumerate() {
         let is_invisible = matches!(
             letter,

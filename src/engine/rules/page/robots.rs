@@ -35,7 +35,10 @@ impl Directives {
                     item = rest;
                 }
             }
-            if applies && let Some(date) = expiry(whole, items.peek().copied()) {
+            if applies
+                && whole.contains('_')
+                && let Some(date) = expiry(whole, items.peek().copied())
+            {
                 self.unavailable_after =
                     Some(self.unavailable_after.map_or(date, |it| it.min(date)));
             }

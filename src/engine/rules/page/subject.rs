@@ -1,6 +1,8 @@
 //! Prepares a page for the rules: resolves its canonicals, and compares them with the policy.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use encoding_rs::UTF_8;
@@ -336,19 +338,20 @@ impl<'a> Subject<'a> {
         };
         let (own_path, own_query) = query::split(own);
         let (path, query) = query::split(target.settled());
-        let pieces = |query| query::pieces(Option::unwrap_or_default(query));
+        let [own_pieces, pieces] =
+            [own_query, query].map(|it| BTreeSet::from_iter(query::pieces(it.unwrap_or_default())));
+        let policy = self.context.policy.as_ref().zip(self.context.url.as_ref());
+        let settings =
+            LazyCell::new(|| policy.map(|(it, url)| it.settings(url.path(), url.query())));
         let is_content = |piece| {
-            let policy = self.context.policy.as_ref().zip(self.context.url.as_ref());
             let name = query::name(piece);
-            PAGINATION.contains(&&*name)
-                || policy
-                    .is_some_and(|(it, url)| it.settings(url.path(), url.query()).is_content(&name))
+            PAGINATION.contains(&&*name) || settings.is_some_and(|it| it.is_content(&name))
         };
         // A URL with a filter, a sort order or a visitor's capitals is a variant, and is right to
         // name the plain page.
         !own_path.eq_ignore_ascii_case(path)
-            || pieces(query).any(|piece| pieces(own_query).all(|it| it != piece))
-            || pieces(own_query).any(|it| pieces(query).all(|piece| it != piece) && is_content(it))
+            || !pieces.is_subset(&own_pieces)
+            || own_pieces.difference(&pieces).copied().any(is_content)
     }
 
     /// The path and query of the page's own URL.
