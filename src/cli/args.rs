@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use toml::Value;
 
-use crate::config::{self, Config, Purpose};
+use crate::config::{self, Config, ConfigError, Purpose};
 use crate::engine::finding::Severity;
+use crate::engine::policy::values::BaseUrl;
+use crate::engine::url::host::www_twin;
 
 #[derive(clap::Args)]
 pub(super) struct ConfigArg {
@@ -52,4 +55,19 @@ pub(super) fn load(path: &Path, purpose: Purpose) -> anyhow::Result<Config> {
         super::exit::tell(format_args!("{warning}\n"));
     }
     Ok(config)
+}
+
+/// The configuration of the site at `url`, with its `www` or bare twin as an alias. The flags become
+/// a file, so that they are checked exactly like one.
+pub(super) fn from_flags(
+    url: &str,
+    keys: &[(&str, Option<Value>)],
+    purpose: Purpose,
+) -> Result<Config, ConfigError> {
+    let twin = url.trim().parse().ok().and_then(|url: BaseUrl| www_twin(&url.host));
+    let site =
+        [("site.url", Some(url.into())), ("site.aliases", Some(Vec::from_iter(twin).into()))];
+    let lines =
+        site.iter().chain(keys).filter_map(|(key, it)| Some(format!("{key} = {}\n", it.as_ref()?)));
+    config::from_text("(flags)", &String::from_iter(lines), Path::new(""), purpose)
 }

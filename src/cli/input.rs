@@ -1,7 +1,9 @@
 //! Reads URLs from the arguments or from stdin, one line at a time.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, StdoutLock, Write};
+use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
@@ -95,4 +97,9 @@ pub(super) fn each_url(
     }
     out.flush()?;
     Ok(exit)
+}
+
+/// A file, or standard input for `-`.
+pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }

@@ -1,11 +1,10 @@
 //! `canonry serve`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::args::from_flags;
 use super::exit::Exit;
 use crate::config::{self, Config, ConfigError, Purpose};
-use crate::engine::policy::values::BaseUrl;
-use crate::engine::url::host::www_twin;
 use crate::server;
 
 #[derive(clap::Args)]
@@ -37,36 +36,22 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
-    server::run::<anyhow::Error>(
-        move |running| args.load(running),
-        server::Upgrades::Allowed,
-        drop,
-    )?;
+    let load = move |running: Option<&Config>| args.load(running);
+    server::run::<anyhow::Error>(load, server::Upgrades::Allowed, drop)?;
     Ok(Exit::Clean)
 }
 
 impl Args {
     fn load(&self, running: Option<&Config>) -> Result<Config, ConfigError> {
         let (Some(url), Some(origin)) = (&self.site, &self.origin) else {
-            return match running {
-                Some(running) => config::reload(&self.config, running),
-                None => config::load(&self.config, Purpose::Serve),
-            };
+            return config::reload(&self.config, Purpose::Serve, running);
         };
-        // The flags become a file, so that they are checked exactly like one.
-        let mut text = String::new();
-        let mut set = |key: &str, value: toml::Value| text.push_str(&format!("{key} = {value}\n"));
-        set("site.url", url.as_str().into());
-        let twin = url.parse().ok().and_then(|url: BaseUrl| www_twin(&url.host));
-        set("site.aliases", Vec::from_iter(twin).into());
-        set("origin.url", origin.as_str().into());
-        set("server.trusted_proxies", self.trusted_proxy.clone().into());
-        if let Some(preset) = &self.preset {
-            set("site.preset", preset.as_str().into());
-        }
-        if !self.listen.is_empty() {
-            set("server.listen", self.listen.clone().into());
-        }
-        config::from_text("(flags)", &text, Path::new(""), Purpose::Serve)
+        let keys = [
+            ("origin.url", Some(origin.as_str().into())),
+            ("server.trusted_proxies", Some(self.trusted_proxy.clone().into())),
+            ("site.preset", self.preset.as_deref().map(Into::into)),
+            ("server.listen", (!self.listen.is_empty()).then(|| self.listen.clone().into())),
+        ];
+        from_flags(url, &keys, Purpose::Serve)
     }
 }

@@ -8,14 +8,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 
-use super::args::{FailOn, LineFormat};
+use super::args::{FailOn, LineFormat, from_flags};
 use super::exit::{Exit, tell};
 use crate::config::{self, Config, ConfigError, Purpose};
 use crate::crawl::watch::{self, Journal};
 use crate::engine::finding::PageReport;
 use crate::engine::policy::Policy;
-use crate::engine::policy::values::BaseUrl;
-use crate::engine::url::host::www_twin;
 use crate::layer::HtmlLayer;
 use crate::monitor::report::records::{self, Encoding, INCIDENT_COLUMNS};
 use crate::monitor::report::text::{counted, plain};
@@ -177,28 +175,16 @@ fn lock(database: &Path) -> anyhow::Result<File> {
 
 impl Args {
     fn load(&self, dashboard: &str, running: Option<&Config>) -> Result<Config, ConfigError> {
-        let mut config = match (&self.url, running) {
-            (Some(url), _) => {
-                let text = self.policy_for(url, dashboard);
-                config::from_text("(flags)", &text, Path::new(""), Purpose::Watch)
-            }
-            (None, Some(running)) => config::reload(&self.config, running),
-            (None, None) => config::load(&self.config, Purpose::Watch),
-        }?;
-        config.findings.database = self.database.clone().or(config.findings.database.take());
-        Ok(config)
-    }
-
-    /// The flags as a file, so that they are checked exactly like one.
-    fn policy_for(&self, url: &str, dashboard: &str) -> String {
-        let twin = url.trim().parse().ok().and_then(|url: BaseUrl| www_twin(&url.host));
-        let keys: [(&str, Option<toml::Value>); 5] = [
-            ("site.url", Some(url.into())),
-            ("site.aliases", Some(Vec::from_iter(twin).into())),
+        let keys = [
             ("site.preset", self.preset.as_deref().map(Into::into)),
             ("watch.rate", self.rate.map(Into::into)),
             ("admin.listen", Some(dashboard.into())),
         ];
-        keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))).collect()
+        let mut config = match &self.url {
+            Some(url) => from_flags(url, &keys, Purpose::Watch)?,
+            None => config::reload(&self.config, Purpose::Watch, running)?,
+        };
+        config.findings.database = self.database.clone().or(config.findings.database.take());
+        Ok(config)
     }
 }

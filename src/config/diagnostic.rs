@@ -37,11 +37,6 @@ impl Diagnostic {
             brief: format!("{place}: {message}; {remedy}"),
         }
     }
-
-    /// For a file that could not be read, or not whole.
-    pub(super) fn unreadable(brief: String) -> Self {
-        Self { full: format!("error: {brief}"), brief }
-    }
 }
 
 /// Every fault of a configuration.
@@ -50,6 +45,11 @@ impl Diagnostic {
 pub(crate) struct ConfigError(pub(super) Vec<Diagnostic>);
 
 impl ConfigError {
+    /// For a file that could not be read, or not whole.
+    pub(super) fn unreadable(brief: String) -> Self {
+        Self(vec![Diagnostic { full: format!("error: {brief}"), brief }])
+    }
+
     pub(crate) fn brief(&self) -> String {
         self.0.iter().map(|it| it.brief.as_str()).collect::<Vec<_>>().join(" | ")
     }

@@ -32,22 +32,17 @@ const SITE_TABLES: [&str; 8] =
     ["site", "origin", "path", "query", "redirect", "hsts", "html", "rule"];
 
 pub(crate) fn load(path: &Path, purpose: Purpose) -> Result<Config, ConfigError> {
-    from_file(path, purpose, None)
+    reload(path, purpose, None)
 }
 
-/// Loads the file for a proxy that is `running`. A site whose map is faulty stays as it runs, and the
-/// other sites take their changes.
-pub(crate) fn reload(path: &Path, running: &Config) -> Result<Config, ConfigError> {
-    from_file(path, if running.is_proxy { Purpose::Serve } else { Purpose::Watch }, Some(running))
-}
-
-fn from_file(
+/// Like [`load`], for a process that may be `running` already. A site whose map is faulty then stays
+/// as it runs, and the other sites take their changes.
+pub(crate) fn reload(
     path: &Path,
     purpose: Purpose,
     running: Option<&Config>,
 ) -> Result<Config, ConfigError> {
-    let text = read(path).map_err(|error| ConfigError(vec![error]))?;
-    build(&path.display().to_string(), &text, folder_of(path), purpose, running)
+    build(&path.display().to_string(), &read(path)?, folder_of(path), purpose, running)
 }
 
 /// `name` stands for the file in messages; relative paths start at `folder`.
@@ -172,7 +167,7 @@ impl Loader<'_> {
     fn include(&mut self, path: &Path, shared_tls: &(Vec<PemFiles>, Option<Acme>)) {
         let text = match read(path) {
             Ok(text) => text,
-            Err(error) => return self.errors.push(error),
+            Err(error) => return self.errors.extend(error.0),
         };
         let name = path.display().to_string();
         let mut document = Document::parse(&text);
@@ -298,8 +293,7 @@ impl Loader<'_> {
 }
 
 fn unusable_map(path: &Path, cause: &dyn std::fmt::Display) -> ConfigError {
-    let brief = format!("{}: cannot use this map: {cause}", path.display());
-    ConfigError(vec![Diagnostic::unreadable(brief)])
+    ConfigError::unreadable(format!("{}: cannot use this map: {cause}", path.display()))
 }
 
 fn included_files(
@@ -341,7 +335,7 @@ fn included_files(
     files
 }
 
-fn read(path: &Path) -> Result<String, Diagnostic> {
+fn read(path: &Path) -> Result<String, ConfigError> {
     let name = path.display();
     // A comment may hold any bytes.
     let is_garbled = |line: &str| line.split('#').next().is_some_and(|it| it.contains('\u{FFFD}'));
@@ -357,7 +351,7 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
         }
         Err(cause) => format!("cannot read {name}: {cause}"),
     };
-    Err(Diagnostic::unreadable(fault))
+    Err(ConfigError::unreadable(fault))
 }
 
 fn folder_of(path: &Path) -> &Path {

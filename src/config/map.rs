@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::diagnostic::{ConfigError, Diagnostic};
+use super::text_file::has_extension;
 use crate::engine::policy::map::file as map_file;
 use crate::engine::policy::{MapBuilder, Policy, Problem};
 
@@ -68,10 +69,7 @@ pub(crate) fn read_map(
 }
 
 fn read_file(path: &Path, builder: &mut MapBuilder<'_>) -> io::Result<()> {
-    if path
-        .extension()
-        .is_some_and(|it| SPREADSHEETS.iter().any(|known| it.eq_ignore_ascii_case(known)))
-    {
+    if has_extension(path, &SPREADSHEETS) {
         return Err(io::Error::other("it is a spreadsheet; save it as CSV"));
     }
     let too_large = || io::Error::other("it is larger than 512 MiB; split it");

@@ -25,6 +25,6 @@ pub(crate) use map::read_map;
 pub(crate) use model::Purpose;
 pub(crate) use model::{Acme, Config, Limits, LogTarget, Origin, PemFiles, Server, SiteConfig};
 pub(crate) use schema::{Listen, LogFormat, json_schema};
-pub(crate) use secret::{digest, random_token, save_token};
+pub(crate) use secret::{digest, random_token, save_secret};
 pub(crate) use stamp::Stamp;
 pub(crate) use watch::Watch;

@@ -68,10 +68,11 @@ pub(crate) fn random_token() -> Option<String> {
     Some(hex(&bytes))
 }
 
-/// Writes a token to a file that does not exist yet, for its owner's eyes only.
-pub(crate) fn save_token(path: &Path, token: &str) -> io::Result<()> {
+/// Writes a file that does not exist yet. Only its owner can read it, and no other process sees it
+/// half written.
+pub(crate) fn save_secret(path: &Path, secret: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("")))?;
-    writeln!(file, "{token}")?;
+    file.write_all(secret)?;
     file.persist_noclobber(path).map(drop).map_err(|it| it.error)
 }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, LOCATION, USER_AGENT};
-use http::{HeaderValue, Method, Request, StatusCode};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use tokio::time::timeout;
 
@@ -32,22 +33,25 @@ pub(crate) struct Rechecked {
 }
 
 /// A GET for a stored URL, if it is the site's own and may be asked for without a visitor.
-pub(crate) fn harmless_request(policy: &Policy, url: &str) -> Option<Request<()>> {
+pub(crate) fn harmless_request(policy: &Policy, url: &str) -> Option<Parts> {
     let target = Target::parse(url).ok()?;
     if !policy.owns(&url.parse().ok()?) || policy.may_ask(target.path, target.query).is_err() {
         return None;
     }
-    own_request(Method::GET, url).ok().map(signed)
+    signed_request(url)
+}
+
+pub(super) fn signed_request(url: &str) -> Option<Parts> {
+    let (mut head, ()) = own_request(Method::GET, url).ok()?.into_parts();
+    sign(&mut head.headers);
+    Some(head)
 }
 
 /// Says that a request is canonry's own, and what it accepts.
-pub(crate) fn signed(mut request: Request<()>) -> Request<()> {
+pub(crate) fn sign(headers: &mut HeaderMap) {
     let agent = concat!("canonry/", env!("CARGO_PKG_VERSION"));
-    let fields = [(USER_AGENT, agent), (ACCEPT, "text/html,*/*;q=0.8")];
-    request
-        .headers_mut()
-        .extend(fields.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    request
+    headers.insert(USER_AGENT, HeaderValue::from_static(agent));
+    headers.insert(ACCEPT, HeaderValue::from_static("text/html,*/*;q=0.8"));
 }
 
 /// `urls` are pairs of site and URL. The services of `sites` must report their pages to `recorder`.
@@ -90,11 +94,11 @@ pub(super) async fn ask(
     site: &SiteService,
     recorder: &Recorder,
     url: &str,
-    request: Request<()>,
+    request: Parts,
 ) -> Result<(), (String, String)> {
     let policy = site.policy();
     let exchange = async {
-        let (_, response) = site.call(request.map(|()| String::new())).await;
+        let (_, response) = site.call(Request::from_parts(request, String::new())).await;
         if response.as_ref().is_err_and(|cause| cause.origin_fault().is_some()) {
             recorder.no_answer(policy, url, StatusCode::BAD_GATEWAY.as_u16());
         }

@@ -1,12 +1,12 @@
 //! Relays an upgraded connection, such as a WebSocket.
 
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
+use tokio::io::{AsyncWriteExt, copy_bidirectional_with_sizes};
+use tokio_util::io::InspectReader;
 
 use crate::proxy::client::Upgraded;
 
@@ -17,17 +17,14 @@ const CHECKS: u32 = 8;
 /// Copies both ways until both sides have closed, one fails, or nothing moves for `silence`.
 pub(crate) async fn tunnel(client: OnUpgrade, origin: Upgraded, silence: Duration) {
     let moved = AtomicBool::new(false);
+    let note = |_: &[u8]| moved.store(true, Relaxed);
     let relay = async {
-        let (Ok(client), Some((origin, already_read))) = (client.await, origin.take()) else {
-            return;
-        };
-        let (from_client, to_client) = split(TokioIo::new(client));
-        let (from_origin, to_origin) = split(origin);
-        let from_origin = already_read.as_ref().chain(from_origin);
-        let _ = tokio::try_join!(
-            copy(from_client, to_origin, &moved),
-            copy(from_origin, to_client, &moved)
-        );
+        let (client, (origin, already_read)) = client.await.ok().zip(origin.take())?;
+        let (mut client, mut origin) =
+            (InspectReader::new(TokioIo::new(client), note), InspectReader::new(origin, note));
+        client.write_all(&already_read).await.ok()?;
+        client.flush().await.ok()?;
+        copy_bidirectional_with_sizes(&mut client, &mut origin, BUFFER, BUFFER).await.ok()
     };
     let gone_quiet = async {
         let mut quiet = 0;
@@ -37,22 +34,7 @@ pub(crate) async fn tunnel(client: OnUpgrade, origin: Upgraded, silence: Duratio
         }
     };
     tokio::select! {
-        () = relay => {}
+        _ = relay => {}
         () = gone_quiet => {}
     }
-}
-
-async fn copy(
-    mut from: impl AsyncRead + Unpin,
-    mut to: impl AsyncWrite + Unpin,
-    moved: &AtomicBool,
-) -> io::Result<()> {
-    let mut buffer = Vec::with_capacity(BUFFER);
-    while from.read_buf(&mut buffer).await? > 0 {
-        to.write_all(&buffer).await?;
-        to.flush().await?;
-        buffer.clear();
-        moved.store(true, Relaxed);
-    }
-    to.shutdown().await
 }

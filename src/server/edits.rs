@@ -35,7 +35,7 @@ pub(super) fn save_new_token(config: &Config) {
     let new = config.admin.as_ref().and_then(|it| it.unsaved_token.as_ref().zip(it.token.as_ref()));
     let Some((path, token)) = new else { return };
     let file = path.display();
-    match config::save_token(path, token) {
+    match config::save_secret(path, format!("{token}\n").as_bytes()) {
         Ok(()) => tracing::info!(%file, "wrote a new admin token"),
         Err(cause) => {
             tracing::error!(%file, %cause, "cannot write the admin token, so nobody can sign in");

@@ -45,7 +45,7 @@ pub(super) fn run(
     if format == Format::Html {
         bail!("--expect prints a table, JSON or CSV");
     }
-    let options = args.requests.options();
+    let (options, limits) = (args.limits.requests.options(), args.limits.options(false));
     let site = open(&target.map_or_else(|| site_of(file, sites), Ok)?, sites, &options)?;
     let own = site.policy().context("the site has no policy")?;
     let (map, warnings) = read_map(file, own)?;
@@ -59,10 +59,10 @@ pub(super) fn run(
         // `--header` may hold a password, which is for the user's own sites only.
         None => sites.open(url, None, &FetchOptions { headers: <_>::default(), ..options.clone() }),
     };
-    let spelling = own.with_map("", [])?;
-    let expect = &Expect::new(&site, &spelling, &open_other, allow_noindex);
+    let (spelling, targets) = (&own.with_map("", [])?, Default::default());
+    let expect = &Expect { site: &site, spelling, open_other: &open_other, allow_noindex, targets };
 
-    let asked = total.min(args.max_pages as usize);
+    let asked = total.min(limits.max_pages);
     let open_lines = |encoding| Lines::new(encoding, io::stdout(), "from to line ok problem");
     let mut lines = format.encoding().map(open_lines).transpose()?;
     let (bar, mut failed, mut has_noindex) = (progress_bar(), 0, false);
@@ -70,7 +70,7 @@ pub(super) fn run(
     block_on(async {
         let rows = stream::iter(map.map_rows().take(asked));
         let answers = rows.map(|row| async move { (expect.problem(&row).await, row) });
-        let mut answers = answers.buffered(args.concurrency.into());
+        let mut answers = answers.buffered(limits.concurrency);
         while let Some((problem, row)) = answers.next().await {
             let problem = match problem {
                 // An old domain that no longer answers fails only its own rows.

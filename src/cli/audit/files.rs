@@ -1,6 +1,6 @@
 //! Audits files, folders and standard input.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -10,10 +10,10 @@ use url::Url;
 
 use super::output::Output;
 use super::saved::Saved;
+use crate::cli::input::open;
+use crate::config::text_file::has_extension;
 use crate::engine::page::{Audit, Audited};
 use crate::engine::policy::Policy;
-
-const EXTENSIONS: [&str; 2] = ["html", "htm"];
 
 pub(super) struct Files<'a> {
     pub(super) policy: Option<&'a Policy>,
@@ -40,7 +40,7 @@ impl Files<'_> {
     }
 
     fn audit_file(&self, path: &Path, url: Option<&Url>, output: &mut Output) -> io::Result<()> {
-        match read(path) {
+        match open(path).and_then(Saved::read) {
             Ok(saved) => self.print(path, &saved, self.start(&saved, url).finish(), output),
             Err(cause) => {
                 output.unreadable(&name(path), cause);
@@ -53,7 +53,9 @@ impl Files<'_> {
         if path.is_dir() {
             bail!("--fix prints one page, and {} is a folder", name(path));
         }
-        let saved = read(path).with_context(|| format!("cannot read {}", name(path)))?;
+        let saved = open(path)
+            .and_then(Saved::read)
+            .with_context(|| format!("cannot read {}", name(path)))?;
         let (audited, edits) = self.start(&saved, self.url).finish_repairing();
         let mut stdout = io::stdout().lock();
         stdout.write_all(&saved.edited(edits)?)?;
@@ -84,10 +86,6 @@ impl Files<'_> {
     }
 }
 
-fn read(path: &Path) -> io::Result<Saved> {
-    if path == "-" { Saved::read(io::stdin().lock()) } else { Saved::read(File::open(path)?) }
-}
-
 fn name(path: &Path) -> String {
     path.display().to_string()
 }
@@ -100,9 +98,7 @@ pub(crate) fn pages_in(root: &Path, mut unreadable: impl FnMut(&Path, io::Error)
             for entry in entries {
                 let entry = entry?;
                 let path = entry.path();
-                let is_page = path
-                    .extension()
-                    .is_some_and(|it| EXTENSIONS.iter().any(|ext| it.eq_ignore_ascii_case(ext)));
+                let is_page = has_extension(&path, &["html", "htm"]);
                 match entry.file_name().as_encoded_bytes() {
                     // Version control, caches, and the `._page.html` files that macOS leaves.
                     name @ [b'.', ..] if name != b".well-known" => {}

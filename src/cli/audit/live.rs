@@ -10,8 +10,10 @@ use url::Url;
 use super::output::Output;
 use super::sites::Sites;
 use crate::cli::exit::tell;
-use crate::cli::request::{self, RequestArgs};
-use crate::crawl::audit::{Listener, Options, Seed, audit};
+use crate::cli::input::open;
+use crate::cli::request::{self, CrawlArgs, MAX_DEPTH};
+use crate::config::text_file::{bytes_up_to, has_extension};
+use crate::crawl::audit::{Options, Seed, audit};
 use crate::crawl::fetch::RemoteSite;
 use crate::crawl::fetch::list::{self, List};
 use crate::crawl::fetch::sitemap::{self, Sitemap};
@@ -19,7 +21,6 @@ use crate::engine::input::{self, decode};
 use crate::engine::page::Audited;
 use crate::engine::privacy::mask;
 use crate::monitor::report::text::plain;
-use crate::monitor::store::Observation;
 
 /// How much of a file is looked at to tell a list from a page.
 const SNIFFED_BYTES: u64 = 8 << 10;
@@ -39,20 +40,11 @@ pub(super) struct LiveArgs {
     /// Ask the site's public address, although the policy file names its origin
     #[arg(long)]
     pub(super) public: bool,
-    /// The most URLs to audit on one site
-    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
-    pub(super) max_pages: u32,
     /// The most links to follow in a row
-    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(long, value_name = "N", default_value_t = MAX_DEPTH)]
     max_depth: u32,
-    /// The most requests at once
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=64))]
-    pub(super) concurrency: u16,
-    /// Also ask for what robots.txt forbids
-    #[arg(long)]
-    ignore_robots: bool,
     #[command(flatten)]
-    pub(super) requests: RequestArgs,
+    pub(super) limits: CrawlArgs,
 }
 
 /// Gathers the targets that need requests, site by site.
@@ -159,7 +151,7 @@ impl<'a> Live<'a> {
         let at = match self.sites.iter().rposition(is_same) {
             Some(at) => at,
             None => {
-                let site = self.known.open(&url, configured, &self.args.requests.options());
+                let site = self.known.open(&url, configured, &self.args.limits.requests.options());
                 let site = site.map_err(|cause| cause.to_string())?;
                 self.sites.push((site, Vec::new()));
                 self.sites.len() - 1
@@ -170,26 +162,20 @@ impl<'a> Live<'a> {
     }
 
     pub(super) fn audit(self, output: &mut Output) -> anyhow::Result<()> {
-        let args = self.args;
-        let options = Options {
-            follow_links: args.crawl,
-            // robots.txt does not apply to pages that the user has named one by one.
-            obey_robots: (args.crawl || args.sitemap) && !args.ignore_robots,
-            max_pages: args.max_pages as usize,
-            max_depth: args.max_depth,
-            concurrency: args.concurrency.into(),
-        };
+        let LiveArgs { crawl, sitemap, max_depth, ref limits, .. } = *self.args;
+        let options =
+            Options { follow_links: crawl, max_depth, ..limits.options(crawl || sitemap) };
         if self.sites.is_empty() {
             return Ok(());
         }
-        let mut printer = Printer { output, bar: progress_bar() };
+        output.bar = progress_bar();
         let outcome = request::block_on(async {
             for (site, seeds) in self.sites {
-                audit(&site, seeds, options, &mut printer).await?;
+                audit(&site, seeds, options, output).await?;
             }
             io::Result::Ok(())
         });
-        printer.bar.finish_and_clear();
+        output.bar.finish_and_clear();
         Ok(outcome??)
     }
 }
@@ -201,40 +187,8 @@ pub(crate) fn progress_bar() -> ProgressBar {
     ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-struct Printer<'a> {
-    output: &'a mut Output,
-    bar: ProgressBar,
-}
-
-impl Listener for Printer<'_> {
-    fn observe(&mut self, site: &str, seen: Observation<'_>) -> io::Result<()> {
-        self.output.observe(site, seen)
-    }
-
-    fn page(&mut self, page: Audited) {
-        self.output.page(None, page.report.page.clone(), page);
-    }
-
-    fn failure(&mut self, url: &str, cause: &str) {
-        self.bar.suspend(|| self.output.unreadable(url, cause));
-    }
-
-    fn note(&mut self, text: &str) {
-        self.bar.suspend(|| tell(format_args!("note: {}", plain(text))));
-    }
-
-    fn progress(&mut self, done: usize, known: usize) {
-        self.bar.set_length(known as u64);
-        self.bar.set_position(done as u64);
-    }
-}
-
-fn has_extension(path: &Path, extensions: [&str; 2]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
-}
-
 pub(crate) fn is_table(path: &Path) -> bool {
-    has_extension(path, ["csv", "tsv"])
+    has_extension(path, &["csv", "tsv"])
 }
 
 /// Whether a file is a list of URLs, judged by its name and its first bytes. Standard input is not
@@ -243,7 +197,7 @@ fn is_list(path: &Path, base: Option<&str>) -> bool {
     let mut start = Vec::new();
     if path == "-" {
         start.extend(io::stdin().lock().fill_buf().unwrap_or_default());
-    } else if !path.is_file() || has_extension(path, ["html", "htm"]) {
+    } else if !path.is_file() || has_extension(path, &["html", "htm"]) {
         return false;
     } else if is_table(path) {
         return true;
@@ -255,21 +209,13 @@ fn is_list(path: &Path, base: Option<&str>) -> bool {
     }
     let text = decode(&start);
     let has_url = || List::parse(&text, false, base).entries.iter().any(|it| it.url.is_ok());
-    !text.contains('<') && (has_extension(path, ["txt", "list"]) || has_url())
+    !text.contains('<') && (has_extension(path, &["txt", "list"]) || has_url())
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, String> {
-    let (limit, mut bytes) = (sitemap::MAX_BYTES, Vec::new());
-    let source: io::Result<Box<dyn Read>> = if path == "-" {
-        Ok(Box::new(io::stdin()))
-    } else {
-        File::open(path).map(|it| Box::new(it) as _)
-    };
-    let length = source.and_then(|it| it.take(limit as u64 + 1).read_to_end(&mut bytes));
-    match length.map_err(|cause| cause.to_string())? {
-        length if length > limit => Err(format!("it is larger than {} MiB", limit >> 20)),
-        _ => Ok(bytes),
-    }
+    let too_large = format!("it is larger than {} MiB", sitemap::MAX_BYTES >> 20);
+    let bytes = open(path).and_then(|it| bytes_up_to(it, sitemap::MAX_BYTES, &too_large));
+    bytes.map_err(|cause| cause.to_string())
 }
 
 pub(crate) fn without_credentials(target: &str) -> String {

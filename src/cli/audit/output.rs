@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::bail;
+use indicatif::ProgressBar;
 use url::Url;
 
 use super::print::{self, Format};
@@ -11,6 +12,7 @@ use super::results::{Checked, Results};
 use crate::cli::args::FailOn;
 use crate::cli::exit::{Exit, tell};
 use crate::config::Ignores;
+use crate::crawl::audit::Listener;
 use crate::engine::finding::{PageReport, Severity};
 use crate::engine::page::Audited;
 use crate::monitor::report::text::{counted, number, plain};
@@ -23,20 +25,19 @@ pub(super) struct Output {
     pages: Vec<Checked>,
     has_bad_line: bool,
     unreadable: u64,
+    /// It is hidden until a crawl begins.
+    pub(super) bar: ProgressBar,
 }
 
 impl Output {
     pub(super) fn new(format: Format, settings: Settings) -> anyhow::Result<Self> {
         let (ignores, store) = (settings.ignores.clone(), ScratchStore::new(settings)?);
-        Ok(Self { format, ignores, store, pages: Vec::new(), has_bad_line: false, unreadable: 0 })
-    }
-
-    pub(super) fn observe(&mut self, site: &str, seen: Observation<'_>) -> io::Result<()> {
-        self.store.observe(site, seen).map_err(io::Error::other)
+        let (pages, bar) = (Vec::new(), ProgressBar::hidden());
+        Ok(Self { format, ignores, store, pages, bar, has_bad_line: false, unreadable: 0 })
     }
 
     /// Keeps what is printed of a page, which has been observed already.
-    pub(super) fn page(&mut self, file: Option<&str>, name: String, page: Audited) {
+    fn keep(&mut self, file: Option<&str>, name: String, page: Audited) {
         self.pages.push(Checked::new(name, file, page, self.format == Format::Json));
     }
 
@@ -50,14 +51,14 @@ impl Output {
         if page.is_page || !alone.findings.is_empty() {
             self.observe(&site.unwrap_or_default(), Observation::Page(&alone))?;
         }
-        self.page(Some(file), name.to_owned(), page);
+        self.keep(Some(file), name.to_owned(), page);
         Ok(())
     }
 
     /// Names a target that could not be read. The run goes on, and fails at its end.
     pub(super) fn unreadable(&mut self, name: &str, cause: impl Display) {
         self.unreadable += 1;
-        tell(plain(&format!("error: cannot read {name}: {cause}")));
+        self.bar.suspend(|| tell(plain(&format!("error: cannot read {name}: {cause}"))));
     }
 
     /// Names a line of a list that holds no usable URL.
@@ -83,6 +84,29 @@ impl Output {
         }
         let fails = results.findings().any(|it| !it.repaired && fail_on.covers(it.severity));
         Ok(if fails || self.has_bad_line { Exit::Findings } else { Exit::Clean })
+    }
+}
+
+impl Listener for Output {
+    fn observe(&mut self, site: &str, seen: Observation<'_>) -> io::Result<()> {
+        self.store.observe(site, seen).map_err(io::Error::other)
+    }
+
+    fn page(&mut self, page: Audited) {
+        self.keep(None, page.report.page.clone(), page);
+    }
+
+    fn failure(&mut self, url: &str, cause: &str) {
+        self.unreadable(url, cause);
+    }
+
+    fn note(&mut self, text: &str) {
+        self.bar.suspend(|| tell(format_args!("note: {}", plain(text))));
+    }
+
+    fn progress(&mut self, done: usize, known: usize) {
+        self.bar.set_length(known as u64);
+        self.bar.set_position(done as u64);
     }
 }
 

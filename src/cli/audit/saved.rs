@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use anyhow::ensure;
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::config::text_file::bytes_up_to;
 use crate::engine::markup::html::{Scope, Tracker};
 use crate::engine::markup::splice::{Edit, Splice};
 
@@ -26,11 +27,9 @@ struct Converted {
 
 impl Saved {
     pub(crate) fn read(source: impl Read) -> io::Result<Self> {
-        let mut bytes = Vec::new();
-        source.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes)?;
+        let bytes = bytes_up_to(source, MAX_FILE, "it is larger than 64 MiB")?;
         let refuse = |cause| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
         match bytes[..] {
-            _ if bytes.len() > MAX_FILE => return refuse("it is larger than 64 MiB"),
             [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'P', b'K', 3, 4, ..] => {
                 return refuse("it is compressed; unpack it first");
             }

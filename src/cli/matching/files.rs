@@ -12,6 +12,8 @@ use super::live::{self, LiveArgs};
 use super::records;
 use super::side::{Age, Side};
 use crate::cli::audit::{Saved, address, is_table, pages_in};
+use crate::cli::input::open;
+use crate::config::text_file::bytes_up_to;
 use crate::crawl::fetch::sitemap::Sitemap;
 use crate::engine::input;
 use crate::engine::matching::Content;
@@ -19,15 +21,14 @@ use crate::engine::page::Audit;
 use crate::monitor::store::Reader;
 
 /// The limit for a file that is read whole. JSON lines are streamed.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: usize = 1 << 30;
 const SNIFFED_BYTES: u64 = 8 << 10;
 
 pub(super) fn read(path: &Path, options: &LiveArgs, side: &mut Side) -> anyhow::Result<()> {
     if path.is_dir() {
         return folder(path, side);
     }
-    let mut file: Box<dyn Read> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut file = open(path)?;
     let mut start = Vec::new();
     file.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
     let (text, file) = (input::decode(&start), start.as_slice().chain(file));
@@ -50,11 +51,8 @@ pub(super) fn read(path: &Path, options: &LiveArgs, side: &mut Side) -> anyhow::
     if options.fetch { live::fetch_listed(options, side) } else { Ok(()) }
 }
 
-fn whole(file: impl Read) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let length = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(length as u64 <= MAX_FILE_BYTES, "it is larger than 1 GiB; give it as JSON lines");
-    Ok(bytes)
+fn whole(file: impl Read) -> io::Result<Vec<u8>> {
+    bytes_up_to(file, MAX_FILE_BYTES, "it is larger than 1 GiB; give it as JSON lines")
 }
 
 fn database(path: &Path, side: &mut Side) -> anyhow::Result<()> {

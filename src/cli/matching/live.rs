@@ -9,8 +9,8 @@ use url::Url;
 use super::side::Side;
 use crate::cli::audit::progress_bar;
 use crate::cli::exit::tell;
-use crate::cli::request::{RequestArgs, block_on};
-use crate::crawl::audit::{Listener, Options, Seed, audit};
+use crate::cli::request::{CrawlArgs, block_on};
+use crate::crawl::audit::{Listener, Seed, audit};
 use crate::crawl::fetch::RemoteSite;
 use crate::crawl::fetch::list::parse_url;
 use crate::crawl::fetch::sitemap::{Sitemap, Walk};
@@ -19,25 +19,14 @@ use crate::engine::privacy::mask;
 use crate::monitor::report::text::plain;
 use crate::monitor::store::Observation;
 
-const MAX_DEPTH: u32 = 100;
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live sites")]
 pub(super) struct LiveArgs {
     /// Ask for the pages that a file lists, to compare their titles and text too
     #[arg(long)]
     pub(super) fetch: bool,
-    /// The most URLs to ask one site for
-    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
-    max_pages: u32,
-    /// The most requests at once
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=64))]
-    concurrency: u16,
-    /// Also ask for what robots.txt forbids, as it does on most staging sites
-    #[arg(long)]
-    ignore_robots: bool,
     #[command(flatten)]
-    requests: RequestArgs,
+    crawl: CrawlArgs,
 }
 
 /// Reads the pages of the sitemap at `url`, or else crawls the site that `url` is on.
@@ -106,7 +95,7 @@ fn fetch_on(site: &RemoteSite, options: &LiveArgs, side: &mut Side) -> anyhow::R
 }
 
 fn open(url: &Url, options: &LiveArgs) -> anyhow::Result<RemoteSite> {
-    Ok(RemoteSite::public(url, None, &options.requests.options())?.keeping_content())
+    Ok(RemoteSite::public(url, None, &options.crawl.requests.options())?.keeping_content())
 }
 
 fn visit(
@@ -116,14 +105,7 @@ fn visit(
     args: &LiveArgs,
     side: &mut Side,
 ) -> anyhow::Result<()> {
-    let options = Options {
-        follow_links,
-        // Whoever lists pages one by one means those pages.
-        obey_robots: follow_links && !args.ignore_robots,
-        max_pages: args.max_pages as usize,
-        max_depth: MAX_DEPTH,
-        concurrency: args.concurrency.into(),
-    };
+    let options = args.crawl.options(follow_links);
     // A listed page keeps its URL as it was written, which the URL parser may respell.
     let written =
         side.urls().filter_map(|url| Some((parse_url(url).ok()?, url.to_owned()))).collect();

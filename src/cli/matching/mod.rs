@@ -9,7 +9,7 @@ mod side;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 
 use self::live::LiveArgs;
@@ -84,7 +84,8 @@ fn read(source: &Path, age: Age, options: &LiveArgs) -> anyhow::Result<Side> {
         true => live::read(written.trim(), options, &mut side),
         false => files::read(source, options, &mut side),
     };
-    outcome.and_then(|()| side.check()).with_context(|| format!("cannot read {name}"))?;
+    outcome.with_context(|| format!("cannot read {name}"))?;
+    ensure!(side.urls().next().is_some(), "cannot read {name}: it has no pages");
     Ok(side)
 }
 

@@ -2,26 +2,15 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
-
 use crate::engine::matching::{Migration, RedirectMap};
-use crate::monitor::report::map::cell;
+use crate::engine::policy::map::file::quote;
+use crate::monitor::report::records::MatchRecord;
 use crate::monitor::report::text::{counted, plain};
-
-#[derive(Serialize)]
-struct Record<'a> {
-    from: &'a str,
-    to: Option<&'a str>,
-    sure: bool,
-    score: f64,
-    why: &'static str,
-    others: Vec<&'a str>,
-}
 
 pub(super) fn json(migration: &Migration, out: &mut impl Write) -> io::Result<()> {
     let url = |new: usize| migration.new[new].url();
     for (page, found) in migration.old.iter().zip(&migration.matches) {
-        let record = Record {
+        let record = MatchRecord {
             from: page.url(),
             to: found.to.map(url),
             sure: found.is_sure,
@@ -42,11 +31,11 @@ pub(super) fn map(
 ) -> io::Result<()> {
     writeln!(out, "from,to")?;
     for [from, to] in &map.rows {
-        writeln!(out, "{},{}", cell(from), cell(to))?;
+        writeln!(out, "{},{}", quote(from), quote(to))?;
     }
     for ([from, to], count) in &map.patterns {
         writeln!(out, "\n# This pattern stands for {}.", counted(*count as u64, "old URL"))?;
-        writeln!(out, "{},{}", cell(from), cell(to))?;
+        writeln!(out, "{},{}", quote(from), quote(to))?;
     }
     if !map.undecided.is_empty() {
         writeln!(out, "\n# To review: remove the # before the right row of each group.")?;
@@ -75,5 +64,5 @@ fn commented(url: &str) -> String {
         }
         starts_cell = matches!(letter, ',' | ';' | '|');
     }
-    cell(&text)
+    quote(&text)
 }

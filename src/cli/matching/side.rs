@@ -86,11 +86,6 @@ impl Side {
         self.skipped == 0
     }
 
-    pub(super) fn check(&self) -> anyhow::Result<()> {
-        ensure!(!self.pages.is_empty(), "it has no pages");
-        Ok(())
-    }
-
     /// A duplicate is ruled out as a target where its canonical page has the same title. Hosts are
     /// not compared, since a staging site's canonicals often name the public one.
     pub(super) fn into_pages(mut self) -> Vec<Page> {

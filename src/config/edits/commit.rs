@@ -55,7 +55,7 @@ fn save(folder: &Folder, config: &mut Config, change: &Change) -> Result<bool, E
         if !change.rows.is_empty() {
             let staged = folder.stage(&edits.map.path, &edits.map.text)?;
             // A later reload must not take the rows that were deleted for a file that is cut off.
-            edits.version = MapVersion::read(&staged.temporary).ok();
+            edits.version = MapVersion::read(staged.file.path()).ok();
             files.push((&mut edits.map, staged));
         }
         if !change.dismissed.is_empty() || !change.restored.is_empty() {

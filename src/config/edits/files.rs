@@ -1,17 +1,15 @@
 //! Reads a site's `HOST.csv` and `HOST.toml`.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::dismissal;
-use crate::config::Stamp;
-use crate::config::diagnostic::{ConfigError, Diagnostic};
+use crate::config::diagnostic::ConfigError;
 use crate::config::ignore::Entry;
 use crate::config::map_version::{MapVersion, STILL_WRITTEN};
-use crate::engine::input;
+use crate::config::{Stamp, text_file};
 use crate::engine::policy::Policy;
 
 pub(super) const MAX_BYTES: usize = 128 << 20;
@@ -37,21 +35,14 @@ impl EditedFile {
     }
 
     fn read(&mut self) -> io::Result<()> {
-        let mut bytes = Vec::new();
         self.stamp = Stamp::of(&self.path)?;
-        if self.stamp.is_some() {
-            File::open(&self.path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        }
-        if bytes.len() > MAX_BYTES {
-            return Err(io::Error::other(TOO_LARGE));
-        }
-        self.text = input::decode(&bytes).into();
-        input::check(&self.text).map_err(io::Error::other)
+        let text = self.stamp.map(|_| text_file::read_up_to(&self.path, MAX_BYTES, TOO_LARGE));
+        self.text = text.transpose()?.unwrap_or_default().into();
+        Ok(())
     }
 
     pub(super) fn unusable(&self, cause: &dyn std::fmt::Display) -> ConfigError {
-        let brief = format!("{}: cannot use this file: {cause}", self.name());
-        ConfigError(vec![Diagnostic::unreadable(brief)])
+        ConfigError::unreadable(format!("{}: cannot use this file: {cause}", self.name()))
     }
 }
 

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use tempfile::{Builder, NamedTempFile};
+
 use super::change::EditError;
 
 /// Holds the lock, the history and the uploads. Nothing in it changes how a URL is answered.
@@ -79,13 +81,22 @@ impl Folder {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         // The name is fixed, so the next write replaces whatever a killed process left.
         let name = format!(".{}.new", target.file_name().unwrap_or_default().display());
-        let temporary = target.with_file_name(name);
-        let unwritable = |cause| EditError::Unwritable { path: path.to_owned(), cause };
-        let _ = fs::remove_file(&temporary);
-        let file = File::create_new(&temporary).map_err(unwritable)?;
-        let mut staged = Staged { file, temporary, target };
-        staged.write(text).map_err(unwritable)?;
-        Ok(staged)
+        let write = || {
+            let _ = fs::remove_file(target.with_file_name(&name));
+            let folder = target.parent().unwrap_or(&self.path);
+            let mut file = Builder::new()
+                .prefix(&name)
+                .rand_bytes(0)
+                .make_in(folder, |it| File::create_new(it))?;
+            if let Ok(old) = target.metadata() {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            file.write_all(text.as_bytes())?;
+            file.as_file().sync_all().map(|()| file)
+        };
+        let file =
+            write().map_err(|cause| EditError::Unwritable { path: path.to_owned(), cause })?;
+        Ok(Staged { file, target })
     }
 }
 
@@ -100,31 +111,16 @@ pub(super) fn hidden_files(folder: &Path, extension: &str) -> impl Iterator<Item
 
 /// A file's next content, whole and on disk. Dropping it leaves the file as it was.
 pub(super) struct Staged {
-    file: File,
-    pub(super) temporary: PathBuf,
+    pub(super) file: NamedTempFile,
     target: PathBuf,
 }
 
 impl Staged {
-    fn write(&mut self, text: &str) -> io::Result<()> {
-        if let Ok(old) = self.target.metadata() {
-            self.file.set_permissions(old.permissions())?;
-        }
-        self.file.write_all(text.as_bytes())?;
-        self.file.sync_all()
-    }
-
     pub(super) fn put_in_place(self) -> Result<Option<fs::Metadata>, EditError> {
-        fs::rename(&self.temporary, &self.target)
-            .map_err(|cause| EditError::Unwritable { path: self.target.clone(), cause })?;
+        let unwritable = |cause| EditError::Unwritable { path: self.target.clone(), cause };
+        let file = self.file.persist(&self.target).map_err(|it| unwritable(it.error))?;
         // The rename has happened, so a folder that cannot be synced is no reason to report failure.
         let _ = self.target.parent().map(|folder| File::open(folder)?.sync_all());
-        Ok(self.file.metadata().ok())
-    }
-}
-
-impl Drop for Staged {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.temporary);
+        Ok(file.metadata().ok())
     }
 }

@@ -50,27 +50,18 @@ fn comparable(text: &str) -> String {
 }
 
 pub(crate) struct Expect<'a> {
-    site: &'a RemoteSite,
+    pub(crate) site: &'a RemoteSite,
     /// The site's policy without any map, which says how a target is spelled.
-    spelling: &'a Policy,
+    pub(crate) spelling: &'a Policy,
     /// Opens the site of a target that is not on `site`.
-    open_other: &'a dyn Fn(&Url) -> Result<RemoteSite, FetchError>,
+    pub(crate) open_other: &'a dyn Fn(&Url) -> Result<RemoteSite, FetchError>,
     /// The targets that are meant to be `noindex`, such as a cart.
-    allow_noindex: &'a [TargetPattern],
+    pub(crate) allow_noindex: &'a [TargetPattern],
     /// What is wrong with each target asked for so far. Many rows often share one.
-    targets: RefCell<HashMap<String, Option<String>>>,
+    pub(crate) targets: RefCell<HashMap<String, Option<String>>>,
 }
 
-impl<'a> Expect<'a> {
-    pub(crate) fn new(
-        site: &'a RemoteSite,
-        spelling: &'a Policy,
-        open_other: &'a dyn Fn(&Url) -> Result<RemoteSite, FetchError>,
-        allow_noindex: &'a [TargetPattern],
-    ) -> Self {
-        Self { site, spelling, open_other, allow_noindex, targets: RefCell::default() }
-    }
-
+impl Expect<'_> {
     /// What is wrong with the row, if anything. An error means that `from` gave no answer.
     pub(crate) async fn problem(&self, row: &LiteralRow) -> Result<Option<String>, FetchError> {
         let from: Url = row.from.parse().map_err(unusable)?;

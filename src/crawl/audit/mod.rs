@@ -12,5 +12,4 @@ mod run;
 mod seeds;
 
 pub(crate) use listener::Listener;
-pub(crate) use run::{Options, audit};
-pub(crate) use seeds::Seed;
+pub(crate) use run::{Options, Seed, audit};

@@ -12,10 +12,10 @@ use url::Url;
 use super::conclude::conclude;
 use super::frontier::{Frontier, Id, MAX_HOPS, Node, Role, State};
 use super::listener::{Listener, fail, report};
-use super::seeds::{Seed, Seeder};
 use crate::crawl::fetch::FetchError;
 use crate::crawl::fetch::robots::{Robots, RobotsFile};
 use crate::crawl::fetch::site::{Fetched, RemoteSite};
+use crate::crawl::fetch::sitemap::Sitemap;
 use crate::engine::finding::PageReport;
 use crate::engine::page::Audited;
 use crate::engine::policy::{HtmlMode, Policy};
@@ -45,13 +45,29 @@ pub(crate) struct Coverage {
     pub(crate) is_forbidden: bool,
 }
 
-struct Crawl<'a, L> {
-    site: &'a RemoteSite,
-    origin: &'a str,
+/// Where an audit begins.
+pub(crate) enum Seed {
+    /// A URL from the command line.
+    Named(Url),
+    /// A URL from a list.
+    Listed(Url),
+    /// A sitemap, or the home page of a site whose sitemaps are to be found.
+    Sitemap(Url),
+    /// A URL from an earlier crawl. It is asked for last, and leads to no new page.
+    Known(Url),
+    /// The site's sitemaps, if it has any.
+    AnySitemaps,
+    /// A sitemap that was read from a file, and the file's name.
+    Saved(Box<Sitemap>, String),
+}
+
+pub(super) struct Crawl<'a, L> {
+    pub(super) site: &'a RemoteSite,
+    pub(super) origin: &'a str,
     options: Options,
-    listener: &'a mut L,
-    robots: Robots,
-    frontier: Frontier,
+    pub(super) listener: &'a mut L,
+    pub(super) robots: Robots,
+    pub(super) frontier: Frontier,
     /// How many URLs robots.txt has kept the crawl from.
     forbidden: u64,
 }
@@ -89,10 +105,9 @@ pub(crate) async fn audit(
     if options.obey_robots {
         site.fetcher().slow_down_to(robots.delay());
     }
-    let mut frontier = Frontier::new(options.max_pages, options.max_depth);
-    let advertised = &robots.sitemaps;
-    Seeder { site, origin, advertised, frontier: &mut frontier, listener }.add(seeds).await?;
+    let frontier = Frontier::new(options.max_pages, options.max_depth);
     let mut crawl = Crawl { site, origin, options, listener, robots, frontier, forbidden: 0 };
+    crawl.seed(seeds).await?;
     crawl.run().await?;
     for url in std::mem::take(&mut crawl.frontier.last) {
         crawl.frontier.add(&url, Role::Page, options.max_depth, 0);

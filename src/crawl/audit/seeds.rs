@@ -4,31 +4,15 @@ use std::io;
 
 use url::Url;
 
-use super::frontier::{Frontier, Mentions};
+use super::frontier::Mentions;
 use super::listener::{Listener, fail, report};
+use super::run::{Crawl, Seed};
 use crate::crawl::fetch::list::parse_url;
-use crate::crawl::fetch::site::RemoteSite;
-use crate::crawl::fetch::sitemap::{Sitemap, Walk};
+use crate::crawl::fetch::sitemap::Walk;
 use crate::engine::finding::{PageReport, Resource};
 use crate::engine::privacy::mask;
 use crate::monitor::report::text::counted;
 use crate::monitor::store::Observation;
-
-/// Where an audit begins.
-pub(crate) enum Seed {
-    /// A URL from the command line.
-    Named(Url),
-    /// A URL from a list.
-    Listed(Url),
-    /// A sitemap, or the home page of a site whose sitemaps are to be found.
-    Sitemap(Url),
-    /// A URL from an earlier crawl. It is asked for last, and leads to no new page.
-    Known(Url),
-    /// The site's sitemaps, if it has any.
-    AnySitemaps,
-    /// A sitemap that was read from a file, and the file's name.
-    Saved(Box<Sitemap>, String),
-}
 
 /// What one seed's sitemaps gave.
 #[derive(Default)]
@@ -39,17 +23,8 @@ struct Tally {
     foreign_urls: u64,
 }
 
-pub(super) struct Seeder<'a, L> {
-    pub(super) site: &'a RemoteSite,
-    pub(super) origin: &'a str,
-    /// The sitemaps that robots.txt names.
-    pub(super) advertised: &'a [String],
-    pub(super) frontier: &'a mut Frontier,
-    pub(super) listener: &'a mut L,
-}
-
-impl<L: Listener> Seeder<'_, L> {
-    pub(super) async fn add(mut self, seeds: Vec<Seed>) -> io::Result<()> {
+impl<L: Listener> Crawl<'_, L> {
+    pub(super) async fn seed(&mut self, seeds: Vec<Seed>) -> io::Result<()> {
         let (site, mut walk) = (self.site, Walk::default());
         for seed in seeds {
             let mut tally = Tally::default();
@@ -67,7 +42,7 @@ impl<L: Listener> Seeder<'_, L> {
                     continue;
                 }
                 Seed::Sitemap(url) if url.path() == "/" && url.query().is_none() => {
-                    walk.discover(site, &url, self.advertised);
+                    walk.discover(site, &url, &self.robots.sitemaps);
                     (url.into(), true)
                 }
                 Seed::Sitemap(url) => {
@@ -75,7 +50,7 @@ impl<L: Listener> Seeder<'_, L> {
                     (url.into(), false)
                 }
                 Seed::AnySitemaps => {
-                    walk.discover(site, site.home(), self.advertised);
+                    walk.discover(site, site.home(), &self.robots.sitemaps);
                     self.read(&mut walk, &mut tally).await?;
                     continue;
                 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,7 +10,7 @@ use futures_util::future::LocalBoxFuture;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::request::Parts;
 use http::{Method, Request, Response};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Full};
 use humantime::format_duration;
 use tokio::time::timeout;
 use url::Url;
@@ -19,6 +20,7 @@ use crate::engine::markup::coding::{self, Coding};
 use crate::engine::policy::values::{Address, BaseUrl};
 use crate::engine::url::percent::push_ascii;
 use crate::layer::RawPage;
+use crate::monitor::recheck::sign;
 use crate::proxy::client::{BoxBody, Client, ClientError, Timeouts};
 use crate::proxy::headers::own_request;
 use crate::proxy::manners::{RETRIES, back_off};
@@ -66,7 +68,7 @@ pub(crate) fn unusable(cause: impl ToString) -> FetchError {
 }
 
 /// Sends a request with forwarded headers in a way of its own, and keeps its own pace.
-pub(crate) type Transport =
+type Transport =
     Box<dyn Fn(Url, Parts) -> LocalBoxFuture<'static, Result<Response<BoxBody>, FetchError>>>;
 
 pub(crate) struct Fetcher {
@@ -90,8 +92,19 @@ impl Fetcher {
         }
     }
 
-    pub(super) fn through(options: &FetchOptions, transport: Transport) -> Self {
-        Self { transport: Some(transport), ..Self::new(options, None) }
+    /// Gives every request to `send`. `timeout` then limits only the reading of a body.
+    pub(crate) fn through(
+        timeout: Duration,
+        send: impl AsyncFn(Url, Parts) -> Result<Response<Bytes>, FetchError> + 'static,
+    ) -> Self {
+        let send = Rc::new(send);
+        let transport: Transport = Box::new(move |url, head| {
+            let send = Rc::clone(&send);
+            let boxed = |body: Bytes| Full::new(body).map_err(Into::into).boxed_unsync();
+            Box::pin(async move { Ok(send(url, head).await?.map(boxed)) })
+        });
+        let options = FetchOptions { timeout, delay: Duration::ZERO, headers: HeaderMap::new() };
+        Self { transport: Some(transport), ..Self::new(&options, None) }
     }
 
     pub(crate) fn slow_down_to(&self, delay: Duration) {
@@ -212,12 +225,8 @@ impl Fetcher {
             let host = head.headers.remove(header::HOST);
             head.headers = host.map(|host| (header::HOST, host)).into_iter().collect();
         }
-        let fields = [
-            (header::USER_AGENT, concat!("canonry/", env!("CARGO_PKG_VERSION"))),
-            (header::ACCEPT, "text/html,*/*;q=0.8"),
-            (header::ACCEPT_ENCODING, coding::ACCEPTED),
-        ];
-        head.headers.extend(fields.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        sign(&mut head.headers);
+        head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static(coding::ACCEPTED));
         head.headers.extend(self.options.headers.clone());
         Ok(head)
     }

@@ -3,11 +3,11 @@
 use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
-use http::{Response, StatusCode};
+use http::Response;
 use url::{Position, Url};
 
-use super::fetcher::{self, FetchError, FetchOptions, Fetcher, Transport, unusable};
-use crate::config::{Limits, Origin, SiteConfig};
+use super::fetcher::{self, FetchError, FetchOptions, Fetcher, unusable};
+use crate::config::{Limits, Origin};
 use crate::engine::finding::{Finding, PageReport, RuleId};
 use crate::engine::markup::coding::{self, Coding};
 use crate::engine::matching::Content;
@@ -41,12 +41,17 @@ pub(crate) enum Fetched {
     Other(u16),
 }
 
-enum Reply {
-    Redirect(StatusCode, Url),
-    Response(Response<BoxBody>),
-}
-
 impl RemoteSite {
+    pub(crate) fn new(
+        home: &str,
+        policy: Option<&Policy>,
+        origin: Option<&Origin>,
+        fetcher: Fetcher,
+    ) -> Result<Self, FetchError> {
+        let (home, policy) = (home.parse().map_err(unusable)?, policy.cloned());
+        Ok(Self { home, policy, origin: origin.cloned(), fetcher, keeps_content: false })
+    }
+
     /// The site that `url` is on, at its public address.
     pub(crate) fn public(
         url: &Url,
@@ -54,8 +59,7 @@ impl RemoteSite {
         options: &FetchOptions,
     ) -> Result<Self, FetchError> {
         let home = policy.map_or(&url[..Position::BeforePath], Policy::origin);
-        let (home, fetcher) = (home.parse().map_err(unusable)?, Fetcher::new(options, None));
-        Ok(Self { home, policy: policy.cloned(), origin: None, fetcher, keeps_content: false })
+        Self::new(home, policy, None, Fetcher::new(options, None))
     }
 
     /// A site that is asked through the proxy's own layers, with no proxy running.
@@ -67,30 +71,7 @@ impl RemoteSite {
     ) -> Result<Self, FetchError> {
         let pages = HtmlLayer::new(policy.clone(), |_: &PageReport| {});
         let service = SiteService::new(policy, Client::new(origin)?, limits, pages);
-        let (home, fetcher) =
-            (policy.origin().parse().map_err(unusable)?, Fetcher::new(options, Some(service)));
-        Ok(Self {
-            home,
-            policy: Some(policy.clone()),
-            origin: Some(origin.clone()),
-            fetcher,
-            keeps_content: false,
-        })
-    }
-
-    /// A configured site whose requests are all given to `transport`.
-    pub(crate) fn through(
-        site: &SiteConfig,
-        options: &FetchOptions,
-        transport: Transport,
-    ) -> Result<Self, FetchError> {
-        Ok(Self {
-            home: site.policy.origin().parse().map_err(unusable)?,
-            policy: Some(site.policy.clone()),
-            origin: site.origin.clone(),
-            fetcher: Fetcher::through(options, transport),
-            keeps_content: false,
-        })
+        Self::new(policy.origin(), Some(policy), Some(origin), Fetcher::new(options, Some(service)))
     }
 
     /// Makes each visit read the whole page, for its title and text.
@@ -150,8 +131,8 @@ impl RemoteSite {
 
     pub(crate) async fn visit(&self, url: &Url, with_links: bool) -> Result<Fetched, FetchError> {
         let (mut head, body) = match self.ask(url).await? {
-            Reply::Redirect(status, to) => return Ok(Fetched::Redirect(status.as_u16(), to)),
-            Reply::Response(response) => response.into_parts(),
+            (response, Some(to)) => return Ok(Fetched::Redirect(response.status().as_u16(), to)),
+            (response, None) => response.into_parts(),
         };
         let policy = self.policy.as_ref();
         let Some(mut audit) = Audit::response(url, head.status, &head.headers, policy) else {
@@ -203,10 +184,8 @@ impl RemoteSite {
         let mut url = url.clone();
         for _ in 0..=MAX_FILE_HOPS {
             match self.ask(&url).await? {
-                Reply::Response(response) => {
-                    return self.fetcher.collect(response, limit).await.map(Some);
-                }
-                Reply::Redirect(_, to) => match self.adopt(to) {
+                (response, None) => return self.fetcher.collect(response, limit).await.map(Some),
+                (_, Some(to)) => match self.adopt(to) {
                     Some(to) => url = to,
                     None => break,
                 },
@@ -215,23 +194,19 @@ impl RemoteSite {
         Ok(None)
     }
 
-    /// Follows a redirect that changes only the case of escapes, since that is the same URL.
-    async fn ask(&self, url: &Url) -> Result<Reply, FetchError> {
-        match self.ask_once(url).await? {
-            Reply::Redirect(_, to)
-                if to != *url && same_but_for_hex_case(to.as_str(), url.as_str()) =>
-            {
-                self.ask_once(&to).await
+    /// The response, and where it redirects. A redirect that changes only the case of escapes is
+    /// followed, since that is the same URL.
+    async fn ask(&self, url: &Url) -> Result<(Response<BoxBody>, Option<Url>), FetchError> {
+        let ask_once = async |url: &Url| {
+            let response = self.fetcher.get(url).await?;
+            let to = fetcher::location(url, &response);
+            Ok::<_, FetchError>((response, to))
+        };
+        match ask_once(url).await? {
+            (_, Some(to)) if to != *url && same_but_for_hex_case(to.as_str(), url.as_str()) => {
+                ask_once(&to).await
             }
             reply => Ok(reply),
         }
-    }
-
-    async fn ask_once(&self, url: &Url) -> Result<Reply, FetchError> {
-        let response = self.fetcher.get(url).await?;
-        Ok(match fetcher::location(url, &response) {
-            Some(to) => Reply::Redirect(response.status(), to),
-            None => Reply::Response(response),
-        })
     }
 }

@@ -25,7 +25,7 @@ pub(super) async fn check(survey: &Survey<'_>) -> Result<Vec<Topic>, FetchError>
 }
 
 fn host(survey: &Survey<'_>) -> Topic {
-    let (home, site) = (&survey.home().url, survey.policy.origin());
+    let (home, site) = (&survey.home.url, survey.policy.origin());
     let (check, fix) = match believed_host(survey) {
         None => (Check::new(home, Verdict::Ok, "the origin answers for this host"), String::new()),
         Some((answer, believed, how)) => {
@@ -51,7 +51,7 @@ fn host(survey: &Survey<'_>) -> Topic {
 /// Finds a sign that the origin believes in another host. Returns the answer, that host and the
 /// evidence.
 pub(super) fn believed_host<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &'a Url, String)> {
-    let (home, policy) = (survey.home(), survey.policy);
+    let (home, policy) = (&survey.home, survey.policy);
     let is_other = |url: &&Url| url.has_host() && url.authority() != policy.authority();
     let is_related = |url: &Url| {
         survey.site.adopt(url.clone()).is_some()
@@ -96,13 +96,12 @@ fn habitual_canonical<'a>(
     let mut declaring = survey.pages().filter_map(|page| Some((page, page.canonical.as_ref()?)));
     let (page, url) = declaring.next().filter(|(_, url)| has_fault(url))?;
     let others: Vec<_> = declaring.map(|(_, url)| has_fault(url)).collect();
-    let is_habit =
-        page.url == survey.home().url || (!others.is_empty() && !others.contains(&false));
+    let is_habit = page.url == survey.home.url || (!others.is_empty() && !others.contains(&false));
     is_habit.then_some((page, url))
 }
 
 async fn scheme(survey: &Survey<'_>) -> Result<Topic, FetchError> {
-    let (home, is_https) = (survey.home(), survey.policy.is_https());
+    let (home, is_https) = (&survey.home, survey.policy.is_https());
     let mut checks: Vec<_> = survey.answers().filter_map(self_redirect).collect();
     if is_https && let Some((page, insecure)) = insecure_url(survey) {
         // If the page changes with the scheme, the origin heeds the header and only has one URL
@@ -151,7 +150,7 @@ fn self_redirect(answer: &Sample) -> Option<Check> {
 
 /// Finds an http URL in a canonical, or among the home page's own scripts and styles.
 fn insecure_url<'a>(survey: &'a Survey<'_>) -> Option<(&'a Sample, &'a str)> {
-    let (home, plain) = (survey.home(), format!("http://{}/", survey.policy.authority()));
+    let (home, plain) = (&survey.home, format!("http://{}/", survey.policy.authority()));
     let asset =
         || Some((home, home.content.assets.iter().find(|url| url.starts_with(&plain))?.as_str()));
     let canonical = habitual_canonical(survey, |url| url.as_str().starts_with(&plain));

@@ -45,7 +45,7 @@ pub(super) async fn check(survey: &Survey<'_>) -> Topic {
         }
     }
     if checks.is_empty() {
-        checks.push(Check::new(&survey.home().url, Verdict::Ok, "no local-only page is shown"));
+        checks.push(Check::new(&survey.home.url, Verdict::Ok, "no local-only page is shown"));
     }
     Topic { name: "local_pages".to_owned(), checks, fix: FIX.to_owned() }
 }

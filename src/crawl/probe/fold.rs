@@ -38,7 +38,7 @@ pub(super) async fn check(survey: &Survey<'_>) -> Option<Topic> {
     }
     if checks.is_empty() {
         let detail = "the origin showed no permanent redirect to try";
-        checks.push(Check::new(&survey.home().url, Verdict::Unsure, detail));
+        checks.push(Check::new(&survey.home.url, Verdict::Unsure, detail));
     } else if fixes.is_empty() {
         checks.truncate(1);
     }

@@ -29,16 +29,6 @@ use self::survey::Survey;
 use crate::crawl::fetch::{FetchError, RemoteSite};
 use crate::engine::policy::Policy;
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ProbeError {
-    #[error(transparent)]
-    Fetch(#[from] FetchError),
-    #[error(
-        "no page was found to ask about: {0}; name some pages, or add a --header that it needs"
-    )]
-    NoPages(String),
-}
-
 pub(crate) struct Probed {
     /// How many pages were in the sample.
     pub(crate) pages: usize,
@@ -51,13 +41,16 @@ pub(crate) async fn probe(
     policy: &Policy,
     named: &[Url],
     sample: usize,
-) -> Result<Probed, ProbeError> {
+) -> Result<Probed, FetchError> {
     let survey = Survey::take(site, policy, named, sample).await?;
     let mut topics = address::check(&survey).await?;
     topics.extend(steps::check(&survey).await?);
     let pages = survey.pages().count();
     if pages == 0 && !topics.iter().any(Topic::is_unsafe) {
-        return Err(ProbeError::NoPages(format!("the home page {}", survey.home().describe())));
+        let (home, remedy) =
+            (survey.home.describe(), "name some pages, or add a --header that it needs");
+        let cause = format!("no page was found to ask about: the home page {home}; {remedy}");
+        return Err(FetchError::Unusable(cause));
     }
     topics.extend(map::check(&survey, sample).await?);
     topics.extend(aliases::check(&survey).await?);

@@ -25,7 +25,7 @@ const USUAL_PATHS: [&str; 2] = ["/robots.txt", "/sitemap.xml"];
 pub(super) struct Survey<'a> {
     pub(super) site: &'a RemoteSite,
     pub(super) policy: &'a Policy,
-    home: Sample,
+    pub(super) home: Sample,
     others: Vec<Sample>,
     nowhere: Vec<Sample>,
 }
@@ -85,10 +85,6 @@ impl<'a> Survey<'a> {
 
     pub(super) async fn ask_path(&self, path: &str) -> Option<Sample> {
         Sample::ask(self.site, &self.site.home().join(path).ok()?).await.ok()
-    }
-
-    pub(super) fn home(&self) -> &Sample {
-        &self.home
     }
 
     /// Every answer in the sample, the home page's first.

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderMap, Request, Response, StatusCode};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Limited};
 use memchr::memmem;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
@@ -17,8 +17,8 @@ use url::Url;
 
 use super::context::Context;
 use crate::config::SiteConfig;
-use crate::crawl::fetch::fetcher::{Transport, unusable};
-use crate::crawl::fetch::{FetchError, FetchOptions, RemoteSite, sitemap};
+use crate::crawl::fetch::fetcher::{Fetcher, unusable};
+use crate::crawl::fetch::{FetchError, RemoteSite, sitemap};
 use crate::engine::markup::coding::{self, Coding};
 use crate::layer::RawPage;
 use crate::monitor::store::Answer;
@@ -63,27 +63,18 @@ pub(super) fn open(
     conditional: Conditional,
 ) -> Result<RemoteSite, FetchError> {
     let name = site.policy.origin().to_owned();
-    let asker = Rc::new(Asker { context: Rc::clone(context), site: name, conditional });
-    let transport: Transport = Box::new(move |url, head| {
-        let asker = Rc::clone(&asker);
-        Box::pin(async move { asker.get(url, head).await.map(|it| it.map(boxed)) })
-    });
-    through(site, transport)
+    let asker = Asker { context: Rc::clone(context), site: name, conditional };
+    through(site, Fetcher::through(BODY_TIME, async move |url, head| asker.get(url, head).await))
 }
 
 /// A site whose answers are neither kept nor recorded.
 pub(super) fn open_plain(sites: &Arc<Sites>, site: &SiteConfig) -> Result<RemoteSite, FetchError> {
-    let shared = Rc::new((Arc::clone(sites), site.policy.origin().to_owned()));
-    let transport: Transport = Box::new(move |_, head| {
-        let shared = Rc::clone(&shared);
-        Box::pin(async move { send(&shared.0, &shared.1, head).await.map(|it| it.map(boxed)) })
-    });
-    through(site, transport)
+    let (sites, name) = (Arc::clone(sites), site.policy.origin().to_owned());
+    through(site, Fetcher::through(BODY_TIME, async move |_, head| send(&sites, &name, head).await))
 }
 
-fn through(site: &SiteConfig, transport: Transport) -> Result<RemoteSite, FetchError> {
-    let (delay, headers) = Default::default();
-    RemoteSite::through(site, &FetchOptions { timeout: BODY_TIME, delay, headers }, transport)
+fn through(site: &SiteConfig, fetcher: Fetcher) -> Result<RemoteSite, FetchError> {
+    RemoteSite::new(site.policy.origin(), Some(&site.policy), site.origin.as_ref(), fetcher)
 }
 
 impl Asker {
@@ -191,8 +182,4 @@ fn is_challenge(headers: &HeaderMap, body: &[u8]) -> bool {
     title.is_some_and(|it| {
         CHALLENGE_TITLES.iter().any(|known| it.eq_ignore_ascii_case(known.as_bytes()))
     })
-}
-
-fn boxed(body: Bytes) -> BoxBody {
-    Full::new(body).map_err(|never| match never {}).boxed_unsync()
 }

@@ -143,8 +143,7 @@ async fn fetch(
     token: &str,
     question: Question,
 ) -> Result<TracedCopy, BoxError> {
-    let (mut head, ()) =
-        harmless_request(site.policy(), url).ok_or("it is not safe to ask for")?.into_parts();
+    let mut head = harmless_request(site.policy(), url).ok_or("it is not safe to ask for")?;
     let id = format!("{:016x}", RandomState::new().hash_one(url));
     let joint = if head.uri.query().is_some() { '&' } else { '?' };
     head.uri = format!("{}{joint}{PARAMETER}={id}", head.uri).parse()?;

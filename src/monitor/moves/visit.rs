@@ -1,17 +1,16 @@
 //! Asks the origin what is at a URL, as a stranger without cookies.
 
 use bytes::Bytes;
+use http::StatusCode;
 use http::header::LOCATION;
-use http::{Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
 
 use crate::engine::page::read_whole;
 use crate::engine::url::key;
-use crate::monitor::recheck::{harmless_request, signed};
+use crate::monitor::recheck::{harmless_request, signed_request};
 use crate::monitor::store::Likeness;
 use crate::proxy::Forward;
 use crate::proxy::client::OriginBody;
-use crate::proxy::headers::own_request;
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
@@ -33,8 +32,7 @@ pub(super) async fn visit(origin: &Forward, url: &str) -> Seen {
 
 async fn try_visit(origin: &Forward, url: &str) -> Option<Seen> {
     let policy = origin.policy();
-    let (head, ()) = harmless_request(policy, url)?.into_parts();
-    let (head, body) = origin.ask(head).await.ok()?.into_parts();
+    let (head, body) = origin.ask(harmless_request(policy, url)?).await.ok()?.into_parts();
     match head.status.as_u16() {
         200 => {}
         301 | 308 => {
@@ -61,7 +59,7 @@ pub(super) async fn rest_link(origin: &Forward, route: &str) -> Option<String> {
     }
     let policy = origin.policy();
     let route = policy.on_site(route.as_bytes(), policy.origin())?;
-    let (head, ()) = signed(own_request(Method::GET, &route).ok()?).into_parts();
+    let head = signed_request(&route)?;
     let response = origin.ask(head).await.ok().filter(|it| it.status() == StatusCode::OK)?;
     let Object { link } = serde_json::from_slice(&whole(response.into_body()).await?).ok()?;
     policy.on_site(link.as_bytes(), &route)

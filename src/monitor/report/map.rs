@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::engine::policy::map::file::quote;
 use crate::monitor::store::{Move, NotFound};
 
 /// Writes a row for each URL that has a suggestion.
@@ -30,15 +31,9 @@ fn write_rows<'a>(
     for [site, from, to] in rows {
         let [from, to] = [from, to].map(|url| {
             let path = url.strip_prefix(site).filter(|it| is_one_site && !it.starts_with("//"));
-            cell(path.unwrap_or(url))
+            quote(path.unwrap_or(url))
         });
         writeln!(out, "{from},{to}{last_cells}")?;
     }
     out.flush()
-}
-
-/// Quotes a cell that holds any separator that a map or a spreadsheet may split at.
-pub(crate) fn cell(text: &str) -> String {
-    let is_plain = !text.contains([',', ';', '|', '"', '\t', ' ']);
-    if is_plain { text.to_owned() } else { format!("\"{}\"", text.replace('"', "\"\"")) }
 }

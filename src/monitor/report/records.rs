@@ -25,6 +25,20 @@ pub(crate) enum Encoding {
     Csv,
 }
 
+/// One line of `canonry match --format json`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MatchRecord<Text: Default> {
+    pub(crate) from: Text,
+    pub(crate) to: Option<Text>,
+    pub(crate) sure: bool,
+    #[serde(default)]
+    pub(crate) score: f64,
+    #[serde(default)]
+    pub(crate) why: Text,
+    #[serde(default)]
+    pub(crate) others: Vec<Text>,
+}
+
 /// Writes every finding, and returns the severity of the worst open one.
 pub(crate) fn findings(
     reader: &Reader,

@@ -4,12 +4,13 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use aws_lc_rs::{digest, hmac, rand};
 
 use super::database;
+use crate::config::save_secret;
 use crate::engine::privacy::mask;
 use crate::engine::url::key;
 
@@ -78,11 +79,9 @@ impl Default for Tagger {
 fn read_or_create(path: &Path, fresh: &[u8]) -> io::Result<Vec<u8>> {
     if let Some(folder) = path.parent().filter(|_| !path.exists()) {
         fs::create_dir_all(folder)?;
-        // Only its owner can read a temporary file, and no other process sees it half written.
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(fresh)?;
         // Another process may have been first, and then its key is read below.
-        let _ = file.persist_noclobber(path);
+        save_secret(path, fresh)
+            .or_else(|cause| if path.exists() { Ok(()) } else { Err(cause) })?;
     }
     fs::read(path)
 }

@@ -38,8 +38,7 @@ pub(super) fn answers(sites: &Sites, urls: &[String]) -> Vec<Option<Answer>> {
 async fn ask(sites: &Sites, url: &str) -> Option<Answer> {
     let (site, mut url) = (sites.site_for(url.split('/').nth(2)?), url.to_owned());
     for request in 0..MAX_REQUESTS {
-        let head = harmless_request(site.policy(), &url)?.into_parts().0;
-        let response = site.ask_origin(head).await.ok()?;
+        let response = site.ask_origin(harmless_request(site.policy(), &url)?).await.ok()?;
         let status = response.status();
         if !status.is_redirection() {
             let is_clear = status.is_success() || matches!(status.as_u16(), 404 | 410);

@@ -15,4 +15,4 @@ mod sheet;
 pub(crate) use foreign::slash_before_capture;
 pub(crate) use read::read;
 #[cfg(feature = "cli")]
-pub(crate) use sheet::{Cells, RowEdit, Sheet, table};
+pub(crate) use sheet::{Cells, RowEdit, Sheet, quote, table};

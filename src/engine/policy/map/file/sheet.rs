@@ -280,7 +280,7 @@ fn join(
 }
 
 /// Quotes a cell that holds any separator that a map or a spreadsheet may split at.
-fn quote(cell: &str) -> String {
+pub(crate) fn quote(cell: &str) -> String {
     match cell.contains([',', ';', '|', '\t', ' ', '"', '\r', '\n']) {
         true => format!("\"{}\"", cell.replace('"', "\"\"")),
         false => cell.to_owned(),

@@ -12,24 +12,12 @@ use super::source::source_cell;
 use crate::engine::policy::map::file::Cells;
 use crate::engine::policy::{Policy, typed_url};
 use crate::engine::url::key;
+use crate::monitor::report::records::MatchRecord;
 use crate::monitor::report::text;
 use crate::monitor::store::{Reader, StoreError};
 use crate::server::admin::dashboard::frame::{Frame, ICON};
 use crate::server::admin::dashboard::pager::Pager;
 use crate::server::admin::dashboard::response::{Refusal, Reply, ok};
-
-#[derive(serde::Deserialize)]
-struct Record {
-    from: String,
-    to: Option<String>,
-    sure: bool,
-    #[serde(default)]
-    score: f64,
-    #[serde(default)]
-    why: String,
-    #[serde(default)]
-    others: Vec<String>,
-}
 
 /// An old URL that has no row yet.
 pub(crate) struct Guess {
@@ -62,10 +50,11 @@ impl Guess {
     /// The guesses that still need a decision, and how many the file has in all.
     pub(crate) fn pending(text: &str, site: &Policy) -> Result<(Vec<Self>, usize), Refusal> {
         // A tool such as jq may have made one list of the lines.
-        let records: serde_json::Result<Vec<Record>> = match text.trim_start().starts_with('[') {
-            true => serde_json::from_str(text),
-            false => serde_json::Deserializer::from_str(text).into_iter().collect(),
-        };
+        let records: serde_json::Result<Vec<MatchRecord<String>>> =
+            match text.trim_start().starts_with('[') {
+                true => serde_json::from_str(text),
+                false => serde_json::Deserializer::from_str(text).into_iter().collect(),
+            };
         let records = records.map_err(|cause| {
             Refusal::invalid(format!("this is not the output of `canonry match`: {cause}"))
         })?;
@@ -82,7 +71,7 @@ impl Guess {
     /// `hosts` are those under which the old and the new site were read, such as a staging site's.
     fn new(
         number: usize,
-        record: Record,
+        record: MatchRecord<String>,
         hosts: &[Option<String>; 2],
         site: &Policy,
     ) -> Option<Self> {
