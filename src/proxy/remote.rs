@@ -24,20 +24,13 @@ const MAX_CLIENTS: usize = 16;
 
 pub(super) struct Remote {
     manners: Arc<Manners>,
-    route: Route,
-}
-
-enum Route {
-    /// Every request goes to the server in `[origin]`, with forwarded headers.
-    Origin,
-    /// Each goes to its URL's own server. These are the clients for all but the canonical one.
-    Public(Mutex<HashMap<String, Client>>),
+    /// For a site without `[origin]`: the clients of all its servers but the canonical one.
+    others: Mutex<HashMap<String, Client>>,
 }
 
 impl Remote {
-    pub(super) fn new(manners: Arc<Manners>, origin: &Origin) -> Self {
-        let route = if origin.is_public { Route::Public(Mutex::default()) } else { Route::Origin };
-        Self { manners, route }
+    pub(super) fn new(manners: Arc<Manners>) -> Self {
+        Self { manners, others: Mutex::default() }
     }
 
     /// `main` is the client for the site's origin, or else for its canonical address.
@@ -48,20 +41,18 @@ impl Remote {
         head: &Parts,
         timeouts: Timeouts,
     ) -> Result<Response<OriginBody>, ClientError> {
-        let mut head = head.clone();
-        let client = match &self.route {
-            Route::Origin => main.clone(),
-            Route::Public(others) => {
-                let server = server_of(&head);
-                for name in [&X_FORWARDED_FOR, &X_FORWARDED_HOST, &X_FORWARDED_PROTO] {
-                    head.headers.remove(name);
-                }
-                match server == policy.origin() {
-                    true => main.clone(),
-                    false => other_client(others, policy, server)?,
-                }
+        let (mut head, mut client) = (head.clone(), main.clone());
+        // A server in `[origin]` gets every request, with forwarded headers. Otherwise each goes to
+        // its URL's own server.
+        if main.origin().is_public {
+            let server = server_of(&head);
+            for name in [&X_FORWARDED_FOR, &X_FORWARDED_HOST, &X_FORWARDED_PROTO] {
+                head.headers.remove(name);
             }
-        };
+            if server != policy.origin() {
+                client = other_client(&self.others, policy, server)?;
+            }
+        }
         let sent = self.manners.send(head.uri.path(), || client.send(&head, None, timeouts)).await;
         // From outside, a dead server looks like a lost network, so neither counts against a page.
         sent.map_err(|cause| ClientError::NotChecked(cause.to_string()))

@@ -66,7 +66,7 @@ impl Sites {
             let own =
                 site.watch.as_ref().map(|it| kept.unwrap_or_else(|| Manners::new(it.gap).into()));
             manners.extend(own.clone().map(|it| (url.to_owned(), it)));
-            let remote = own.filter(|_| !config.is_proxy).map(|it| Remote::new(it, origin));
+            let remote = own.filter(|_| !config.is_proxy).map(Remote::new);
             let quotas = Quotas { queue, memory, remote };
             services.push(SiteService::sharing(&site.policy, client, config.limits, pages, quotas));
         }

@@ -14,19 +14,26 @@ use crate::proxy::Sites;
 /// A file is read once it has been the same at two looks, so not while it is being saved.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
-/// Runs the configuration that `edit` makes of the running one, if it makes any. This blocks.
+/// Runs the configuration that `edit` makes of the running one, if it makes any. No reload or other
+/// edit happens meanwhile. This blocks.
 pub(super) fn reconfigure(
     shared: &Shared,
-    edit: &mut dyn FnMut(&Sites) -> Option<Config>,
+    edit: impl FnOnce(&Sites) -> Option<Config>,
 ) -> Result<(), String> {
-    let _turn = shared.configuring.blocking_lock();
-    let running = shared.live.load_full();
+    let turn = shared.configuring.blocking_lock();
+    let running = shared.sites();
     let Some(config) = edit(&running) else { return Ok(()) };
+    let has_dismissed = config.ignores.len() != running.config.ignores.len();
     let live = Sites::new(config, |site| shared.outputs.pages(site), Some(&running));
     let live = Arc::new(live.map_err(|error| error.to_string())?);
     shared.outputs.configure(&live.config);
     shared.live.store(live);
     tokio::spawn(memory::release_after(Arc::downgrade(&running)));
+    drop(turn);
+    // A dismissal moves findings to another incident, and the next screen must name that one.
+    if let Some(recorder) = shared.outputs.recorder.as_ref().filter(|_| has_dismissed) {
+        let _ = recorder.flush();
+    }
     Ok(())
 }
 
@@ -51,7 +58,7 @@ pub(super) async fn follow(shared: Arc<Shared>) {
         let listing = spawn_blocking(move || Listing::of(&folder)).await.unwrap_or_default();
         if listing.is_some() && listing == previous && listing != taken {
             let shared = Arc::clone(&shared);
-            let refreshed = spawn_blocking(move || reconfigure(&shared, &mut refresh)).await;
+            let refreshed = spawn_blocking(move || reconfigure(&shared, refresh)).await;
             if let Ok(Err(cause)) = refreshed {
                 tracing::error!(%cause, "the edits cannot be taken up");
             }

@@ -1,11 +1,8 @@
 //! The running proxy, as the admin listener sees it.
 
-use super::edits;
 use super::state::Shared;
-use crate::config::Config;
 use crate::monitor::recheck::{Rechecked, recheck};
 use crate::monitor::store::Recorder;
-use crate::proxy::Sites;
 
 impl Shared {
     pub(super) fn token(&self) -> Option<String> {
@@ -41,23 +38,6 @@ impl Shared {
     /// Asks the origin for pairs of site and URL, and stores what they show.
     pub(super) async fn recheck(&self, urls: &[(String, String)]) -> Result<Rechecked, String> {
         recheck(&self.sites(), self.recorder()?, urls).await.map_err(unwritable)
-    }
-
-    /// Runs the configuration that `edit` returns, if any. No reload or other edit happens
-    /// meanwhile. This blocks.
-    pub(super) fn reconfigure(
-        &self,
-        edit: &mut dyn FnMut(&Sites) -> Option<Config>,
-    ) -> Result<(), String> {
-        let ignores = self.sites().config.ignores.len();
-        edits::reconfigure(self, edit)?;
-        // A dismissal moves findings to another incident, and the next screen must name that one.
-        if let Some(recorder) = &self.outputs.recorder
-            && self.sites().config.ignores.len() != ignores
-        {
-            let _ = recorder.flush();
-        }
-        Ok(())
     }
 
     /// Stores that a learned move is refused, or is so no longer. This blocks.

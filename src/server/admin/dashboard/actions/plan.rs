@@ -6,6 +6,7 @@ use crate::monitor::store::Reader;
 use crate::server::admin::dashboard::form::Form;
 use crate::server::admin::dashboard::frame::Frame;
 use crate::server::admin::dashboard::response::{Refusal, Reply, see_other};
+use crate::server::edits::reconfigure;
 use crate::server::state::Shared;
 
 /// The frame's parameters are the form's fields.
@@ -43,7 +44,7 @@ pub(super) fn carry_out(
     mut action: impl FnMut(&Frame<'_>, &Reader) -> Result<Plan, Refusal>,
 ) -> Result<Reply, Refusal> {
     let mut outcome = Err(Refusal::unavailable("the proxy is not running"));
-    let adopted = proxy.reconfigure(&mut |running| {
+    let adopted = reconfigure(proxy, |running| {
         let mut save = || {
             let reader = Reader::if_any(&running.config)?;
             let mut frame = Frame::new(running, "", &form.fields, None);
