@@ -33,6 +33,7 @@ ROWS = r"""
 /twin,/twin-2/ <= /twin
 /both,/both-1/ <= /both
 /both/,/both-2/ <= /both/
+/term,/term.html,303 <= /term /term?a=b
 /first,/old,302 <= /first /first?a=b
 /to-gone,/contest <= /to-gone
 /contest,,410 <= /contest /contest/?a /contests
@@ -156,7 +157,7 @@ def assert_answers_as_serve(site: Site, port: int, named: set[int]) -> None:
         pairs = {it: (answer(ours, *it), answer(theirs, *it)) for it in requests}
     differences = [f"{it}: {pair}" for it, pair in pairs.items() if pair[0] != pair[1]]
     assert not differences, "\n".join(differences)
-    assert {pair[0][0] for pair in pairs.values()} >= {200, 301, 302, 307, 404, 410}
+    assert {pair[0][0] for pair in pairs.values()} >= {200, 301, 302, 303, 307, 404, 410}
 
 
 @contextmanager

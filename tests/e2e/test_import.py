@@ -138,7 +138,7 @@ def apache_ends(visitor: Visitor, url: str) -> tuple[str, str | None]:
 def kind(*statuses: int | None) -> str:
     if 410 in statuses:
         return "gone"
-    if {302, 307} & set(statuses):
+    if {302, 303, 307} & set(statuses):
         return "temporary"
     return "permanent" if {301, 308} & set(statuses) else "stays"
 

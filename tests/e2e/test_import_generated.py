@@ -71,7 +71,7 @@ def chain(visitor: Visitor, url: str, host: str) -> list[Move]:
 def in_one_hop(moves: list[Move]) -> Move:
     """A map's answer is temporary if any step was."""
     status, location = moves[-1]
-    temporary = [it for it, _ in moves if it in (302, 307)]
+    temporary = [it for it, _ in moves if it in (302, 303, 307)]
     return (status, None) if status == GONE else ((temporary or [moves[0][0]])[0], location)
 
 

@@ -69,7 +69,7 @@ fn the_redirection_plugins_export_works_as_it_is() {
 "/off","/b",0,301,"url",0,"","disabled"
 "/login","/unknown",0,301,"url",0,"","active"
 "/pass","/b",0,301,"pass",0,"","active"
-"/see","/b",0,303,"url",0,"","active"
+"/see","/b",0,304,"url",0,"","active"
 "^/look(?!around)","/b",1,301,"url",0,"","active"
 "/gone","",0,410,"error",0,"","active"
 "/star/*","/b",0,302,"url",0,"","active"
@@ -292,10 +292,10 @@ fn import_prints_a_map_and_names_what_it_cannot_carry_over() {
         fs::write(folder.path().join(name), text).unwrap();
         canonry(folder.path(), &[&["import", name], flags].concat(), "")
     };
-    let run = import(".htaccess", "\u{FEFF}Redirect 301 /a,b /c\r\nRedirect 303 /d /e\r\n", &[]);
+    let run = import(".htaccess", "\u{FEFF}Redirect 301 /a,b /c\r\nRedirect 300 /d /e\r\n", &[]);
     assert_eq!((run.code, answers(&run.stdout, &["/a,b/x"])), (1, vec!["301 /c/x/".to_owned()]));
     assert!(run.stderr.starts_with(
-        ".htaccess:2: not carried over: a map has no status 303\n    Redirect 303 /d /e\n"
+        ".htaccess:2: not carried over: a map has no status 300\n    Redirect 300 /d /e\n"
     ));
 
     let run = import("_redirects", "/a /b 302", &[]);

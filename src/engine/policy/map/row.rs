@@ -58,7 +58,7 @@ impl<'a> MapRow<'a> {
         Self { from: from.into(), to: to.into(), status: None, options, is_foreign: false }
     }
 
-    /// 301 or 302; 307 or 308, which move other methods too; or 404 or 410, which need no `to`.
+    /// 301, 302 or 303; 307 or 308, which move other methods too; or 404 or 410, which need no `to`.
     #[must_use]
     pub fn status(self, status: StatusCode) -> Self {
         Self { status: Some(status), ..self }
@@ -85,7 +85,7 @@ impl<'a> MapRow<'a> {
 }
 
 pub(crate) fn is_map_status(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 301 | 302 | 307 | 308 | 404 | 410)
+    matches!(status.as_u16(), 301 | 302 | 303 | 307 | 308 | 404 | 410)
 }
 
 /// Why a row is left out.
@@ -131,7 +131,7 @@ impl<'a> Parsed<'a> {
         let (from, to) = (row.from.trim(), row.to.trim());
         if let Some(status) = row.status.filter(|&it| !is_map_status(it)) {
             let message = format!("{} is not a status for a map", status.as_u16());
-            return Err(error(message, "use 301, 302, 307, 308, 404 or 410"));
+            return Err(error(message, "use 301, 302, 303, 307, 308, 404 or 410"));
         }
         check_cell("from", from)?;
         let source = if from.starts_with('^') {

@@ -260,7 +260,7 @@ fn faults_are_refused_with_their_lines() {
         ("^/(a) /$2", "line 1: m: `from` captures no $2"),
         ("^/(?!a) /b", "line 1: m: the pattern `^/(?!a)` is not usable: look-around"),
         ("^/(\\w{99}){99} /b", "line 1: m: the pattern"),
-        ("/a /b 303", "line 1: m: 303 is not a status for a map"),
+        ("/a /b 300", "line 1: m: 300 is not a status for a map"),
     ] {
         let message = try_map("", rows).map(|_| rows).unwrap_err().to_string();
         assert!(message.starts_with(expected) && !message.contains('\n'), "{rows}: {message}");
@@ -328,4 +328,12 @@ fn each_of_many_rows_that_differ_only_in_their_parameters_is_found() {
             assert_eq!(answer(&policy, Method::GET, &format!("{path}?{}", query(1100))), "");
         }
     }
+}
+
+#[test]
+fn see_other_is_temporary_and_moves_only_get() {
+    let policy = try_map("", "/first /term\n/term /term.html 303").unwrap();
+    assert_eq!(answer(&policy, Method::GET, "/term"), "303 /term.html");
+    assert_eq!(answer(&policy, Method::GET, "/first"), "303 /term.html");
+    assert_eq!(answer(&policy, Method::POST, "/term"), "");
 }

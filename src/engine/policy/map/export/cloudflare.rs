@@ -88,7 +88,14 @@ fn entry(
     } else if !to.starts_with("http") {
         return Err("it does not lead to a web page");
     }
-    let (keeps_query, status) = (rule.others == Others::Kept && !to.contains('?'), status.as_u16());
+    let status = match status.as_u16() {
+        303 => {
+            losses.part(rule.id, "Bulk Redirects have no status 303, so it becomes 302");
+            302
+        }
+        status => status,
+    };
+    let keeps_query = rule.others == Others::Kept && !to.contains('?');
     if rule.others == Others::Kept && !keeps_query {
         losses.part(rule.id, "Cloudflare drops the visitor's query, since the target has its own");
     }

@@ -73,7 +73,7 @@ fn hosts(policy: &Policy, losses: &mut Losses) -> String {
 
 fn status(code: u16) -> u16 {
     match code {
-        307 => 302,
+        303 | 307 => 302,
         308 => 301,
         code => code,
     }

@@ -239,7 +239,7 @@ fn server(name: &str, program: &Program, policy: &Policy) -> String {
             "if (-d $document_root${name}_uri) {{ set {answer} \"${name}_address ${name}_folder\"; }}\n"
         );
     }
-    for status in [301, 302, 307, 308] {
+    for status in [301, 302, 303, 307, 308] {
         let start = format!(r"^(?:\w+\s{status}\sgo|wrong\s{status}\stry)\d+\s");
         out += &when(&format!("{start}(/.*)$"), &format!("return {status} \"{origin}$1\""));
         out += &when(&format!(r"^\w+\s{status}\sgo0\s(.*)$"), &format!("return {status} $1"));

@@ -188,3 +188,12 @@ fn a_row_that_a_server_cannot_take_is_named() {
         }
     }
 }
+
+#[test]
+fn a_system_without_303_gets_302_and_the_row_is_named() {
+    for (system, written) in [(System::Netlify, "@/b/ 302!"), (System::Cloudflare, "@/b/,302,")] {
+        let (lines, losses) = exported("", "/a,/b/,303", system);
+        assert!(lines[0].contains(written), "{lines:?}");
+        assert_eq!(places(&losses), ["map:1 partly exported"]);
+    }
+}

@@ -61,8 +61,8 @@ fn add(record: &Record, columns: &Columns, builder: &mut MapBuilder<'_>) {
         Some(status) => builder.add(line, &row.status(status)),
         None if code.is_empty() => builder.add(line, &row),
         None => {
-            let remedy =
-                "use 301, 302, 307, 308, 404 or 410, and put quotes around a URL that has a comma";
+            let remedy = "use 301, 302, 303, 307, 308, 404 or 410, and put quotes \
+                around a URL that has a comma";
             builder.error(line, &format!("{code:?} is not a status"), remedy);
         }
     }

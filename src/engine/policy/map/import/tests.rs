@@ -152,7 +152,7 @@ fn a_guard_keeps_its_urls_from_the_later_rules() {
 fn a_rule_that_is_left_out_keeps_its_urls_from_the_later_rules() {
     let terms = "RewriteRule ^ns/(.+)$ /terms/$1 [R=301,L]";
     for (rule, cause) in [
-        ("\nRewriteRule ^ns/core$ /x [R=303,L]", "303"),
+        ("\nRewriteRule ^ns/core$ /x [R=300,L]", "300"),
         ("RewriteCond %{HTTP_ACCEPT} turtle\nRewriteRule ^ns/core$ /x [R,L]", "HTTP_ACCEPT"),
         ("\nRewriteRule ^ns/c(?!a) /x [R,L]", "look-around"),
         ("\nRewriteRule ^ns/core /ns/core/x%{REQUEST_URI} [R,L]", "loop"),
@@ -253,7 +253,7 @@ fn each_redirect_that_is_not_carried_over_is_named() {
         ("RewriteRule ^a https://x.test/", ("1!", "no flag R")),
         ("RewriteRule ^a$ /b [R]\nRewriteRule . /index.php [L]", ("1!", "no flag L")),
         ("RewriteRule ^(.*) https://$1.test/ [R]", ("1!", "choose the host")),
-        ("Redirect seeother /a /b", ("1!", "no status 303")),
+        ("Redirect 300 /a /b", ("1!", "no status 300")),
         ("Redirect 301 /a?id=1 /b", ("1!", "path only")),
         ("Redirect 301 /a%20b /b", ("1!", "unescaped")),
         ("Redirect 301 /a/* /b", ("1!", "no wildcards")),
@@ -282,7 +282,7 @@ fn a_page_is_compared_with_few_patterns() {
     let rules = super::htaccess::read(&text, place, &mut Vec::new()).unwrap();
     let index = super::index::PathIndex::new(&rules.list);
     assert_eq!(
-        (index.candidates("/page-200").len(), index.candidates("/a/old-200/b").len()),
+        (index.candidates("/page-200", None).len(), index.candidates("/a/old-200/b", None).len()),
         (1, 1)
     );
 }
@@ -313,7 +313,7 @@ fn netlify() {
         ("/ /anz 302 Country=au,nz", "Country=au,nz"),
         ("/store id=:id a=:a /blog/:id", "capture a parameter"),
         ("/a/*/b /c", "must come last"),
-        ("/a /b 303", "303"),
+        ("/a /b 451", "451"),
         ("/a", "no target"),
         ("/a b", "does not start with a slash"),
     ] {
@@ -329,4 +329,23 @@ fn in_netlify_the_first_rule_that_matches_wins() {
     let text = "https://old.test/* https://new.test:8443/:splat 301!\n/a /b 301!";
     let rows = ["https://old.test/*,https://new.test:8443/*,301,case", "/a,/b,301,case ordered"];
     assert_import(Format::Netlify, text, &rows, &[]);
+}
+
+#[test]
+fn see_other_is_carried_over() {
+    let text = "Redirect seeother /a /b\nRewriteRule ^ns/(.+)$ /terms/$1 [R=303,L]";
+    let rows = ["^/ns/(.+)$,/terms/${1},303,case slash", "/a/*,/b/*,303,case"];
+    assert_import(APACHE, text, &rows, &[]);
+}
+
+#[test]
+fn rules_for_one_page_compete_only_if_their_queries_agree() {
+    let rule = |query: &str, to: &str| {
+        format!("RewriteCond %{{QUERY_STRING}} ^{query}$\nRewriteRule ^view$ {to}? [R=301,L]\n")
+    };
+    let any = "RewriteRule ^view$ /any? [R=301,L]\n".to_owned();
+    let text =
+        [rule("id=1", "/a"), rule("id=2", "/b"), rule("id=2", "/c"), any, rule("id=3", "/d")];
+    let answers = ["/view?id=1 /a", "/view?id=2 /b", "/view?id=3 /any"];
+    assert_answers(APACHE, &text.concat(), &answers, &[("6?", "line 4"), ("9?", "line 7")]);
 }

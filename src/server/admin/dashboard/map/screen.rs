@@ -109,6 +109,7 @@ impl MapScreen<'_> {
         has_none.then_some(("", "The site's default")).into_iter().chain([
             ("301", "301 Permanent"),
             ("302", "302 Temporary"),
+            ("303", "303 See other"),
             ("307", "307 Temporary, any method"),
             ("308", "308 Permanent, any method"),
             ("404", "404 Not found"),
