@@ -3,18 +3,17 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderMap, Request, Response, StatusCode};
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use memchr::memmem;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
 use url::Url;
 
+use super::bodies::{self, BODY_TIME};
 use super::context::Context;
 use crate::config::SiteConfig;
 use crate::crawl::fetch::fetcher::{Fetcher, unusable};
@@ -26,8 +25,6 @@ use crate::proxy::Sites;
 use crate::proxy::client::BoxBody;
 use crate::proxy::manners::CHALLENGED;
 
-/// The longest wait for a whole body. `origin.response_timeout` limits the wait for the head.
-const BODY_TIME: Duration = Duration::from_secs(60);
 /// Googlebot reads no more than this of a page.
 const MAX_PAGE_BYTES: usize = 16 << 20;
 /// The titles of the pages that firewalls send without a telling header.
@@ -144,10 +141,7 @@ async fn send(sites: &Sites, site: &str, mut head: Parts) -> Result<Response<Byt
     let (head, body) = response.into_parts();
     let body = match size_limit(&path, &head.headers) {
         None => Bytes::new(),
-        Some(limit) => {
-            let read = timeout(BODY_TIME, Limited::new(body, limit).collect()).await;
-            read.map_err(|_| FetchError::Slow(BODY_TIME))?.map_err(unusable)?.to_bytes()
-        }
+        Some(limit) => bodies::read(body, limit, &bodies::MEMORY).await?,
     };
     if is_challenge(&head.headers, &body) {
         return Err(unusable(CHALLENGED));

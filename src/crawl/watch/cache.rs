@@ -18,6 +18,7 @@ use http::header::{
 use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use url::Url;
 
+use super::bodies;
 use crate::config::digest;
 use crate::layer::scheme::list;
 
@@ -43,7 +44,7 @@ impl Cache {
     }
 
     pub(super) fn get(&self, url: &Url) -> Option<Kept> {
-        let file = Bytes::from(fs::read(self.path(url)).ok()?);
+        let file = bodies::hold(fs::read(self.path(url)).ok()?)?;
         let end = memchr::memchr(b'\n', &file)?;
         let fields: Vec<(String, String)> = serde_json::from_slice(&file[..end]).ok()?;
         let parse = |(name, value): (String, String)| {
