@@ -30,7 +30,16 @@ pub(crate) struct RemoteSite {
     policy: Option<Policy>,
     origin: Option<Origin>,
     fetcher: Fetcher,
-    keeps_content: bool,
+    text: Text,
+}
+
+/// What a visit makes of a page's main text. Finding that text costs more than the rest of a check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Text {
+    Skipped,
+    /// A watch remembers the fingerprint, to know the page again if it moves.
+    Fingerprinted,
+    Kept,
 }
 
 /// What a visitor gets at one URL.
@@ -49,7 +58,7 @@ impl RemoteSite {
         fetcher: Fetcher,
     ) -> Result<Self, FetchError> {
         let (home, policy) = (home.parse().map_err(unusable)?, policy.cloned());
-        Ok(Self { home, policy, origin: origin.cloned(), fetcher, keeps_content: false })
+        Ok(Self { home, policy, origin: origin.cloned(), fetcher, text: Text::Skipped })
     }
 
     /// The site that `url` is on, at its public address.
@@ -74,9 +83,14 @@ impl RemoteSite {
         Self::new(policy.origin(), Some(policy), Some(origin), Fetcher::new(options, Some(service)))
     }
 
+    /// Makes each page's report carry the fingerprint of its text.
+    pub(crate) fn fingerprinting(self) -> Self {
+        Self { text: Text::Fingerprinted, ..self }
+    }
+
     /// Makes each visit read the whole page, for its title and text.
     pub(crate) fn keeping_content(self) -> Self {
-        Self { keeps_content: true, ..self }
+        Self { text: Text::Kept, ..self }
     }
 
     pub(crate) fn policy(&self) -> Option<&Policy> {
@@ -139,26 +153,25 @@ impl RemoteSite {
             return Ok(Fetched::Other(head.status.as_u16()));
         };
         audit = audit.at(UNIX_EPOCH.elapsed().ok());
-        // A caller that gets the whole text has no use for its fingerprint.
-        if !self.keeps_content {
+        if self.text == Text::Fingerprinted {
             audit = audit.with_text();
         }
         if with_links {
             audit = audit.with_links();
         }
-        let mut raw = Vec::new();
+        let (mut raw, keeps_content) = (Vec::new(), self.text == Text::Kept);
         let take = |part: &[u8]| {
             audit.push(part);
-            if self.keeps_content {
+            if keeps_content {
                 raw.extend_from_slice(part);
             }
-            self.keeps_content || audit.wants_more()
+            keeps_content || audit.wants_more()
         };
         let cut_short = match self.fetcher.read(body, MAX_PAGE_BYTES, take).await {
             Err(cause @ FetchError::Large(_)) => Some(cause),
             read => read.map(|()| None)?,
         };
-        let content = self.keeps_content.then(|| {
+        let content = keeps_content.then(|| {
             let decode = |coding| coding::decode_all(coding, &raw, MAX_PAGE_BYTES).ok();
             let body = Coding::of(&head.headers).and_then(decode).unwrap_or_default();
             Box::new((url.clone(), Content::of(&audit.decode(&body))))

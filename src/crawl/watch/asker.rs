@@ -61,7 +61,8 @@ pub(super) fn open(
 ) -> Result<RemoteSite, FetchError> {
     let name = site.policy.origin().to_owned();
     let asker = Asker { context: Rc::clone(context), site: name, conditional };
-    through(site, Fetcher::through(BODY_TIME, async move |url, head| asker.get(url, head).await))
+    let fetcher = Fetcher::through(BODY_TIME, async move |url, head| asker.get(url, head).await);
+    through(site, fetcher).map(RemoteSite::fingerprinting)
 }
 
 /// A site whose answers are neither kept nor recorded.

@@ -66,6 +66,8 @@ impl Content {
         // lol_html calls this after the handlers of the elements around the text.
         let settings = settings.append_document_content_handler(doc_text!(|chunk| {
             reading.borrow_mut().take(chunk);
+            // Nobody reads the output, so lol_html need not encode the text again.
+            chunk.remove();
             Ok(())
         }));
         let mut parser = HtmlRewriter::new(settings, |_: &[u8]| {});
@@ -99,7 +101,7 @@ impl Reading {
         }
         if is(Within::Main) {
             append(&mut self.main, &self.node);
-        } else if !is(Within::Frame) || is(Within::Article) {
+        } else if self.main.is_empty() && (!is(Within::Frame) || is(Within::Article)) {
             append(&mut self.body, &self.node);
         }
     }
