@@ -207,6 +207,11 @@ impl Ignores {
         self.0.entries.len()
     }
 
+    /// Whether both have the same entries, from one reading of their files.
+    pub(crate) fn has_entries_of(&self, other: &Self) -> bool {
+        self.0.entries.iter().map(Arc::as_ptr).eq(other.0.entries.iter().map(Arc::as_ptr))
+    }
+
     /// The first entry that applies to `url` and passes `test`.
     fn find(&self, url: &str, test: impl Fn(&Entry) -> bool) -> Option<&Entry> {
         let Index { entries, by_target, by_host } = &*self.0;

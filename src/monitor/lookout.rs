@@ -75,7 +75,7 @@ impl Lookout {
         let (surveys, single_pages, open, robots_due) = blocking(move || {
             let single_pages =
                 [reader.unconfirmed(AT_A_TIME)?, reader.unchecked_targets(AT_A_TIME)?];
-            let open = reader.open_regressions(&ignores, AT_A_TIME)?;
+            let open = reader.open_regressions(AT_A_TIME)?;
             let surveys = reader.unsurveyed(&ignores, AT_A_TIME)?;
             Ok((
                 surveys,
@@ -90,9 +90,14 @@ impl Lookout {
             let (sites, site) = (Arc::clone(sites), site.to_owned());
             tokio::spawn(run_errand(sites, site, errand, recorder.clone(), outbox.clone()))
         };
+        // Choosing an incident's URLs reads all of its pages, so that waits until they are needed.
         for survey in surveys {
-            let errand = Errand { urls: survey.urls, surveys: Some(survey.incident) };
-            self.site(&survey.site).start(errand, |it| run(&survey.site, it));
+            let (name, surveys, reader) =
+                (survey.site.clone(), Some(survey.incident), outbox.clone());
+            if self.site(&name).is_free() {
+                let urls = blocking(move || reader.to_survey(&survey)).await?;
+                self.site(&name).start(Errand { urls, surveys }, |it| run(&name, it));
+            }
         }
         let mut by_site = HashMap::<String, Vec<String>>::new();
         self.tries.retain(|url, _| single_pages.iter().any(|(_, wanted)| wanted == url));
@@ -105,9 +110,12 @@ impl Lookout {
         }
         self.followed.retain(|id, _| open.iter().any(|it| it.incident == *id));
         for incident in open {
-            if self.site(&incident.site).is_free() {
-                let urls = self.follow(&incident);
-                by_site.entry(incident.site).or_default().extend_from_slice(&incident.urls[..urls]);
+            let wanted =
+                if self.site(&incident.site).is_free() { self.follow(&incident) } else { 0 };
+            if wanted > 0 {
+                let (reader, ignores) = (outbox.clone(), sites.config.ignores.clone());
+                let urls = blocking(move || reader.to_follow(incident.incident, &ignores)).await?;
+                by_site.entry(incident.site).or_default().extend(urls.into_iter().take(wanted));
             }
         }
         for name in robots_due {
@@ -157,7 +165,7 @@ impl Lookout {
         followed.due = followed.due.min(next);
         if is_mending || followed.due <= now {
             followed.due = next;
-            incident.urls.len().min(if is_mending { usize::MAX } else { 1 })
+            if is_mending { usize::MAX } else { 1 }
         } else {
             0
         }

@@ -87,6 +87,12 @@ impl Clone for Serial {
 }
 
 impl Policy {
+    /// Whether both come from one reading of the same files, and so decide alike.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// What is allowed in the policy but probably a mistake, one line each.
     ///
     /// ```

@@ -208,17 +208,20 @@ impl Courier {
         let (id, sites) = (self.id.clone(), self.proxy.sites());
         let (ignores, is_traced) =
             (sites.config.ignores.clone(), sites.config.blame_token.is_some());
-        // A trace may end, or an incident open, while the events are read. So ask before and after.
+        let wait = self.delay_of(receiver);
         let (incomplete, mut events) = blocking(move || {
-            let limit = if is_traced { MAX_UNTRACED } else { 0 };
-            let before = outbox.untraced(&ignores, limit)?;
-            let events = outbox.pending(&id, &ignores, MAX_EVENTS)?;
-            let surveys = match events.is_empty() {
-                true => Vec::new(),
-                false => outbox.unsurveyed(&ignores, MAX_UNTRACED)?,
-            };
-            let after = outbox.untraced(&ignores, if events.is_empty() { 0 } else { limit })?;
-            let traces = before.iter().chain(&after).map(|it| it.id);
+            if !wait.is_zero() && !outbox.has_more_than_new(&id, Timestamp::now().minus(wait))? {
+                return Ok(Default::default());
+            }
+            let untraced = || if is_traced { outbox.untraced_ids() } else { Ok(Vec::new()) };
+            // A trace may end, or an incident open, while the events are read. So ask before and after.
+            let (before, events) = (untraced()?, outbox.pending(&id, &ignores, MAX_EVENTS)?);
+            if events.is_empty() {
+                return Ok(Default::default());
+            }
+            let surveys = outbox.unsurveyed(&ignores, MAX_UNTRACED)?;
+            let traces =
+                [before, untraced()?].into_iter().flat_map(|it| it.into_iter().take(MAX_UNTRACED));
             Ok((traces.chain(surveys.iter().map(|it| it.incident)).collect::<HashSet<_>>(), events))
         })
         .await?;
@@ -246,6 +249,10 @@ impl Courier {
         Ok(told.next(&events, delay, now, awaits_more))
     }
 
+    fn delay_of(&self, receiver: &Receiver) -> Duration {
+        if matches!(self.timing, Timing::Delayed) { receiver.delay } else { Duration::ZERO }
+    }
+
     fn about_conditions(&mut self, told: &mut Told, receiver: &Receiver) -> Option<Step> {
         let (sites, mut conditions) = (self.proxy.sites(), self.proxy.conditions());
         conditions.retain(|subject, problem| match subject {
@@ -263,8 +270,7 @@ impl Courier {
         });
         let main_site = sites.config.main_site_of(receiver);
         let waits = self.aside.contains_key(&None);
-        let delay =
-            if matches!(self.timing, Timing::Delayed) { receiver.delay } else { Duration::ZERO };
+        let delay = self.delay_of(receiver);
         let message =
             (!waits).then(|| self.untold.next(&conditions, &mut told.conditions, delay, main_site));
         Some(Step { events: Vec::new(), message: Some(message??) })

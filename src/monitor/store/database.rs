@@ -106,7 +106,10 @@ pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
 /// An empty database that disappears when it is closed.
 pub(super) fn scratch() -> Result<Connection, StoreError> {
     let mut connection = Connection::open("")?;
-    connection.execute_batch("PRAGMA cache_size = -65536; PRAGMA foreign_keys = ON;")?;
+    // Nothing is ever rolled back in it, since it is given up at the first error.
+    connection.execute_batch(
+        "PRAGMA cache_size = -65536; PRAGMA foreign_keys = ON; PRAGMA journal_mode = OFF;",
+    )?;
     connection.set_prepared_statement_cache_capacity(128);
     migrate(&mut connection)?;
     Ok(connection)

@@ -1,9 +1,9 @@
 //! A page's last changes, and the compact form in which they are stored.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use flate2::Compression;
-use flate2::read::DeflateDecoder;
+use flate2::bufread::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,10 @@ impl History {
 
 impl FromSql for History {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let json = io::BufReader::new(DeflateDecoder::new(value.as_blob()?));
-        serde_json::from_reader(json).map(Self).map_err(|error| FromSqlError::Other(error.into()))
+        let mut json = Vec::new();
+        DeflateDecoder::new(value.as_blob()?)
+            .read_to_end(&mut json)
+            .map_err(FromSqlError::other)?;
+        serde_json::from_slice(&json).map(Self).map_err(FromSqlError::other)
     }
 }

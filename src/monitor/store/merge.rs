@@ -6,25 +6,23 @@ use super::batch::MAX_REFERRERS;
 use super::ingest::USUAL_ENDING;
 
 /// For each table, how to read a replica's rows and how to add one to the merged database. Ids
-/// differ between replicas, so rows find their parents by URL. Excerpts, links and the outbox are
-/// not merged. A page's history comes from the replica that saw its latest change.
+/// differ between replicas, so rows find their parents by URL. No report needs excerpts, links,
+/// fingerprints or the outbox, so they are not merged. A page's history comes from the replica that saw its latest change.
 const TABLES: [(&str, &str); 10] = [
     (
         "SELECT key, site, url, status, views, checked_at, last_seen, noindex, canonical, first_seen,
-             known_since, sound_at, lost_at, title, identity, fingerprint
+             known_since, sound_at, lost_at, title
          FROM pages",
         "INSERT INTO pages (key, site, url, status, views, checked_at, last_seen, noindex, canonical,
-             first_seen, known_since, sound_at, lost_at, title, identity, fingerprint)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
+             first_seen, known_since, sound_at, lost_at, title)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
          ON CONFLICT DO UPDATE SET views = views + ?5, last_seen = max(last_seen, ?7),
              status = iif(?7 > last_seen, ?4, status), first_seen = min(first_seen, ?10),
              checked_at = coalesce(max(checked_at, ?6), checked_at, ?6),
              known_since = coalesce(min(known_since, ?11), known_since, ?11),
              sound_at = coalesce(max(sound_at, ?12), sound_at, ?12),
              lost_at = iif(?7 > last_seen, ?13, lost_at),
-             title = coalesce(iif(?12 > sound_at, ?14, title), title, ?14),
-             identity = coalesce(iif(?12 > sound_at, ?15, identity), identity, ?15),
-             fingerprint = coalesce(iif(?12 > sound_at, ?16, fingerprint), fingerprint, ?16)",
+             title = coalesce(iif(?12 > sound_at, ?14, title), title, ?14)",
     ),
     (
         "SELECT site, rule, culprit, severity, opened_at, resolved_at, ending, blame, pages, examples,
@@ -127,6 +125,10 @@ const TABLES: [(&str, &str); 10] = [
 /// Adds one replica's rows to `merged`.
 pub(super) fn absorb(merged: &Connection, replica: &Connection) -> Result<()> {
     let (writing, snapshot) = (merged.unchecked_transaction()?, replica.unchecked_transaction()?);
+    // Keeping these up would cost more than they save in one report.
+    for index in ["pages_by_weight", "pages_by_age", "findings_by_cause"] {
+        writing.execute(&format!("DROP INDEX IF EXISTS {index}"), [])?;
+    }
     for (select, insert) in TABLES {
         let (mut select, mut insert) = (snapshot.prepare(select)?, writing.prepare(insert)?);
         let columns = select.column_count();

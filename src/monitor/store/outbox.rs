@@ -85,17 +85,30 @@ impl Outbox {
         Ok(reader.connection().query_row(sql, [receiver], |row| row.get(0)).optional()?.flatten())
     }
 
-    /// Open incidents that have not been traced, the worst and the newest first.
-    pub(crate) fn untraced(&self, ignores: &Ignores, limit: usize) -> Result<Vec<Incident>> {
-        let (reader, mut incidents) = (self.reader()?, Vec::new());
+    /// Whether a receiver has any event but the openings since `recent`. Those can only wait, so
+    /// their incidents need not be read yet.
+    pub(crate) fn has_more_than_new(&self, receiver: &str, recent: Timestamp) -> Result<bool> {
+        let sql = "SELECT 1 FROM outbox WHERE receiver = ? AND (change <> ? OR at <= ?)";
+        let found = self.reader()?.rows(sql, (receiver, Change::Opened, recent), |_| Ok(()))?;
+        Ok(!found.is_empty())
+    }
+
+    /// The ids of the open incidents that have not been traced, the worst and the newest first.
+    pub(crate) fn untraced_ids(&self) -> Result<Vec<i64>> {
         let sql =
             "SELECT id FROM incidents WHERE resolved_at IS NULL AND NOT traced AND NOT ignored
                    ORDER BY severity DESC, id DESC";
-        for id in reader.connection().prepare(sql)?.query_map([], |row| row.get(0))? {
+        self.reader()?.rows(sql, [], |row| row.get(0))
+    }
+
+    /// The first of those incidents.
+    pub(crate) fn untraced(&self, ignores: &Ignores, limit: usize) -> Result<Vec<Incident>> {
+        let (ids, reader, mut incidents) = (self.untraced_ids()?, self.reader()?, Vec::new());
+        for id in ids {
             if incidents.len() >= limit {
                 break;
             }
-            incidents.extend(reader.incidents(&only(id?, ignores), Incident::EXAMPLES)?);
+            incidents.extend(reader.incidents(&only(id, ignores), Incident::EXAMPLES)?);
         }
         Ok(incidents)
     }

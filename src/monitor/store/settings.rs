@@ -1,6 +1,6 @@
 //! What the store needs to know of the configuration.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use url::Url;
 
@@ -25,6 +25,31 @@ pub(crate) struct Settings {
     pub(crate) is_single_look: bool,
 }
 
+/// What a change of the settings has made out of date in the database.
+pub(super) enum Outdated {
+    /// The file is new to this process.
+    Everything,
+    /// The findings of these sites, and perhaps which findings are ignored.
+    Part { sites: HashSet<String>, has_new_ignores: bool },
+}
+
+impl Outdated {
+    pub(super) fn nothing() -> Self {
+        Self::Part { sites: HashSet::new(), has_new_ignores: false }
+    }
+
+    /// Adds what differs. An edit in the dashboard leaves the policies of the other sites as they are.
+    pub(super) fn add_changes(&mut self, old: &Settings, new: &Settings) {
+        let Self::Part { sites, has_new_ignores } = self else { return };
+        let has_changed = |site: &&String| {
+            let both = old.policies.get(*site).zip(new.policies.get(*site));
+            both.is_none_or(|(old, new)| !old.is_clone_of(new))
+        };
+        sites.extend(old.policies.keys().chain(new.policies.keys()).filter(has_changed).cloned());
+        *has_new_ignores |= !old.ignores.has_entries_of(&new.ignores);
+    }
+}
+
 impl Settings {
     pub(crate) fn of(config: &Config) -> Self {
         let policies = config.sites.iter().map(|site| &site.policy);
@@ -47,7 +72,7 @@ impl Settings {
     /// dry run. A redirect that changes only the case of escapes does not count.
     pub(super) fn policy_answer(&self, site: &str, url: &str) -> Option<Seen> {
         // An audit asks for every URL, and so knows what visitors really get.
-        let policy = self.owner(site, url).filter(|_| !self.is_single_look)?;
+        let policy = (!self.is_single_look).then(|| self.owner(site, url))??;
         let (status, location) = match policy.judge(Target::parse(url).ok()?) {
             Verdict::Redirect(it) => (it.status, Some(key(&it.location))),
             Verdict::Gone { status, .. } => (status, None),

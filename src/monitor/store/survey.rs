@@ -29,12 +29,14 @@ const RECHECKED: i64 = 100;
 /// How long the last answer of a row's target is trusted while visitors use the row.
 const TARGET_LIFETIME: Duration = Duration::from_secs(3600);
 
-/// The known pages whose answers would show how far an incident reaches.
+/// An incident whose reach is not known yet.
 #[derive(Debug)]
-pub(crate) struct Survey {
+pub(crate) struct Unsurveyed {
     pub(crate) incident: i64,
     pub(crate) site: String,
-    pub(crate) urls: Vec<String>,
+    /// The page and the rule of its latest regression.
+    url: String,
+    rule: String,
 }
 
 /// An open incident whose fix shows in the answers of its own URLs.
@@ -45,34 +47,34 @@ pub(crate) struct OpenRegression {
     pub(crate) severity: Severity,
     pub(crate) opened_at: Timestamp,
     pub(crate) open_pages: u64,
-    /// Up to 100, the longest unseen first.
-    pub(crate) urls: Vec<String>,
 }
 
 impl Outbox {
     /// The incidents of regressions that await their survey, the worst first.
-    pub(crate) fn unsurveyed(&self, ignores: &Ignores, limit: usize) -> Result<Vec<Survey>> {
-        let reader = self.reader()?;
+    pub(crate) fn unsurveyed(&self, ignores: &Ignores, limit: usize) -> Result<Vec<Unsurveyed>> {
         let sql = "SELECT incidents.id, incidents.site, url, findings.rule, findings.culprit
                    FROM incidents JOIN findings ON findings.id = (
-                       SELECT id FROM findings
+                       SELECT id FROM findings INDEXED BY regressions_by_incident
                        WHERE incident = incidents.id AND resolved_at IS NULL AND sound_at IS NOT NULL
                        ORDER BY id DESC)
                    JOIN pages ON pages.id = page
                    WHERE incidents.resolved_at IS NULL AND NOT surveyed AND NOT ignored
                    ORDER BY incidents.severity DESC, incidents.id";
-        let mut waiting: Vec<(i64, String, String, String, String)> = reader.tuples(sql, [])?;
-        waiting
-            .retain(|(.., url, rule, culprit)| ignores.reason(url, rule, Some(culprit)).is_none());
-        let survey = |(incident, site, url, rule, _): (i64, String, String, String, String)| {
+        let all: Vec<(i64, String, String, String, String)> = self.reader()?.tuples(sql, [])?;
+        let wanted = all.into_iter().filter_map(|(incident, site, url, rule, culprit)| {
+            let is_ignored = ignores.reason(&url, &rule, Some(&culprit)).is_some();
+            (!is_ignored).then_some(Unsurveyed { incident, site, url, rule })
+        });
+        Ok(wanted.take(limit).collect())
+    }
+
+    /// The known pages whose answers would show how far an incident reaches.
+    pub(crate) fn to_survey(&self, it: &Unsurveyed) -> Result<Vec<String>> {
+        match &*it.rule {
             // robots.txt itself has shown which pages it forbids.
-            let urls = match &*rule {
-                "ROBOTS-BLOCKED" => Vec::new(),
-                _ => pages_to_survey(&reader, &site, &url)?,
-            };
-            Ok(Survey { incident, site, urls })
-        };
-        waiting.into_iter().take(limit).map(survey).collect()
+            "ROBOTS-BLOCKED" => Ok(Vec::new()),
+            _ => pages_to_survey(&self.reader()?, &it.site, &it.url),
+        }
     }
 
     /// Call it once the survey's answers are stored.
@@ -92,20 +94,24 @@ impl Outbox {
     }
 
     /// The open incidents that have regressions or a broken row of the map, the worst first.
-    pub(crate) fn open_regressions(
-        &self,
-        ignores: &Ignores,
-        limit: usize,
-    ) -> Result<Vec<OpenRegression>> {
-        let reader = self.reader()?;
+    pub(crate) fn open_regressions(&self, limit: usize) -> Result<Vec<OpenRegression>> {
         let sql = "SELECT id, site, severity, opened_at,
                        (SELECT count(*) FROM findings WHERE incident = incidents.id AND resolved_at IS NULL)
                    FROM incidents WHERE resolved_at IS NULL AND NOT ignored AND (
-                       rule = 'MAP-TARGET-BROKEN' OR EXISTS (SELECT 1 FROM findings
+                       rule = 'MAP-TARGET-BROKEN' OR EXISTS (
+                           SELECT 1 FROM findings INDEXED BY regressions_by_incident
                            WHERE incident = incidents.id AND resolved_at IS NULL AND sound_at IS NOT NULL))
                    ORDER BY severity DESC, id DESC LIMIT ?";
-        let incidents: Vec<(i64, String, Level, Timestamp, u32)> =
-            reader.tuples(sql, [as_limit(limit)])?;
+        let all: Vec<(i64, String, Level, Timestamp, u32)> =
+            self.reader()?.tuples(sql, [as_limit(limit)])?;
+        let open = all.into_iter().map(|(incident, site, Level(severity), opened_at, pages)| {
+            OpenRegression { incident, site, severity, opened_at, open_pages: pages.into() }
+        });
+        Ok(open.collect())
+    }
+
+    /// Up to 100 URLs whose answers would show that an incident is fixed, the longest unseen first.
+    pub(crate) fn to_follow(&self, incident: i64, ignores: &Ignores) -> Result<Vec<String>> {
         let sql = "SELECT url, rule, culprit, CASE rule
                        WHEN 'ROBOTS-BLOCKED' THEN site || '/robots.txt'
                        WHEN 'MAP-TARGET-BROKEN' THEN
@@ -115,18 +121,10 @@ impl Outbox {
                    WHERE incident = ? AND resolved_at IS NULL AND asked IS NOT NULL
                        AND (NOT follows OR source = 0 OR findings.sound_at IS NOT NULL)
                    GROUP BY asked ORDER BY min(pages.last_seen) LIMIT ?";
-        let mut open = Vec::new();
-        for (incident, site, Level(severity), opened_at, open_pages) in incidents {
-            let mut pages: Vec<(String, String, String, String)> =
-                reader.tuples(sql, [incident, RECHECKED])?;
-            pages.retain(|(url, rule, culprit, _)| {
-                ignores.reason(url, rule, Some(culprit)).is_none()
-            });
-            let (urls, open_pages) =
-                (pages.into_iter().map(|(.., asked)| asked).collect(), open_pages.into());
-            open.push(OpenRegression { incident, site, severity, opened_at, open_pages, urls });
-        }
-        Ok(open)
+        let mut pages: Vec<(String, String, String, String)> =
+            self.reader()?.tuples(sql, [incident, RECHECKED])?;
+        pages.retain(|(url, rule, culprit, _)| ignores.reason(url, rule, Some(culprit)).is_none());
+        Ok(pages.into_iter().map(|(.., asked)| asked).collect())
     }
 
     /// Those of `sites` that have at least `fewest` known pages.

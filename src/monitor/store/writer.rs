@@ -16,7 +16,7 @@ use super::batch::{Batch, Sitemap};
 use super::error::StoreError;
 use super::file::File;
 use super::ingest::Ingest;
-use super::settings::Settings;
+use super::settings::{Outdated, Settings};
 use super::shared::Shared;
 use super::timestamp::Timestamp;
 use super::watch::Watch;
@@ -43,8 +43,8 @@ pub(super) struct Writer {
     shared: Arc<Shared>,
     started: Timestamp,
     settings: Settings,
-    /// Whether the file has yet to be brought into line with `settings`.
-    is_unconfigured: bool,
+    /// What has yet to be brought into line with `settings`.
+    outdated: Option<Outdated>,
     expired_at: Timestamp,
     /// The hash of what each sitemap listed, since the last expiry.
     digests: HashMap<u64, u64>,
@@ -64,7 +64,7 @@ impl Writer {
             shared,
             started: Timestamp::now(),
             settings: Settings::default(),
-            is_unconfigured: true,
+            outdated: Some(Outdated::Everything),
             expired_at: Timestamp::default(),
             digests: HashMap::new(),
             noted: 0,
@@ -132,12 +132,18 @@ impl Writer {
 
     fn write(&mut self, batch: &mut Batch, at: Timestamp) -> Result<(), StoreError> {
         if let Some(settings) = self.shared.control().settings.take() {
-            (self.settings, self.is_unconfigured) = (settings, true);
+            let outdated = self.outdated.get_or_insert_with(Outdated::nothing);
+            outdated.add_changes(&self.settings, &settings);
+            self.settings = settings;
         }
         // Someone who deletes or moves the file to start afresh gets a new one.
-        self.is_unconfigured |= self.file.is_new();
-        let upkeep_is_due = self.is_unconfigured || at.since(self.expired_at) >= EXPIRY_INTERVAL;
-        if upkeep_is_due || self.digests.len() > MAX_DIGESTS {
+        if self.file.is_new() {
+            self.outdated = Some(Outdated::Everything);
+        }
+        let upkeep_is_due = matches!(self.outdated, Some(Outdated::Everything))
+            || at.since(self.expired_at) >= EXPIRY_INTERVAL;
+        let is_routine = !upkeep_is_due && self.outdated.is_none();
+        if !is_routine || self.digests.len() > MAX_DIGESTS {
             self.digests.clear();
         }
         let digest = |it: &Sitemap| self.shared.hasher.hash_one(it);
@@ -151,14 +157,14 @@ impl Writer {
             }
         }
         batch.sitemaps.retain(|id, it| self.digests.get(id) != Some(&digest(it)));
-        if batch.len() == 0 && !upkeep_is_due && self.shared.moves().waiting.is_empty() {
+        if batch.len() == 0 && is_routine && self.shared.moves().waiting.is_empty() {
             return Ok(());
         }
 
         let db = self.file.open()?.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut ingest = Ingest::new(&db, &self.settings, at, self.started);
-        if self.is_unconfigured {
-            ingest.reconfigure(&self.shared.tagger)?;
+        if let Some(outdated) = &self.outdated {
+            ingest.reconfigure(outdated, &self.shared.tagger)?;
         }
         let moves = mem::take(&mut self.shared.moves().waiting);
         ingest.moves(&moves)?;
@@ -179,8 +185,9 @@ impl Writer {
         }
         db.commit()?;
 
+        self.outdated = None;
         if upkeep_is_due {
-            (self.expired_at, self.is_unconfigured) = (at, false);
+            self.expired_at = at;
         }
         self.digests.extend(batch.sitemaps.iter().map(|(id, it)| (*id, digest(it))));
         found.iter().for_each(|(page, it, times)| (self.announce)(page, it, *times));

@@ -1,6 +1,8 @@
 //! Keeps each table within its cap. Every site has an equal share of a cap, and may use what the
 //! others leave free. So a site's flood evicts none of the rows within another site's share.
 
+use std::collections::BTreeSet;
+
 use rusqlite::Result;
 
 use super::transaction::Ingest;
@@ -55,17 +57,20 @@ impl Ingest<'_> {
 
     /// Deletes the least valuable rows of the sites that are over their share, until the table is
     /// within `cap`. Returns the sites that lost a row.
-    fn evict(&self, rows: &Capped, cap: i64) -> Result<Vec<String>> {
+    fn evict(&self, rows: &Capped, cap: i64) -> Result<BTreeSet<String>> {
         let Capped { table, condition, order } = rows;
         // SQLite counts a whole table much faster than a part of it.
         if self.count(table)? <= cap {
-            return Ok(Vec::new());
+            return Ok(BTreeSet::new());
         }
-        let sql = format!("SELECT site, count(*) FROM {table} WHERE {condition} GROUP BY site");
+        let sql = match *table {
+            "pages" => "SELECT site, rows FROM sizes WHERE list = 'pages' AND rows > 0".to_owned(),
+            _ => format!("SELECT site, count(*) FROM {table} WHERE {condition} GROUP BY site"),
+        };
         let sites: Vec<(String, i64)> = self.all(&sql, [])?;
         let excess = sites.iter().map(|(_, count)| count).sum::<i64>() - cap;
         if excess <= 0 {
-            return Ok(Vec::new());
+            return Ok(BTreeSet::new());
         }
         let share = cap / sites.len() as i64;
 
@@ -88,7 +93,6 @@ impl Ingest<'_> {
         for (rank, _) in &candidates {
             self.execute(&delete, [rank.last()])?;
         }
-        let has_lost = |site: &&String| candidates.iter().any(|(_, loser)| loser == site);
-        Ok(sites.iter().map(|(site, _)| site).filter(has_lost).cloned().collect())
+        Ok(candidates.into_iter().map(|(_, site)| site.clone()).collect())
     }
 }

@@ -1,5 +1,7 @@
 //! Brings what is stored into line with a new configuration.
 
+use std::collections::HashSet;
+
 use rusqlite::Result;
 
 use super::transaction::{Ingest, Page};
@@ -8,15 +10,34 @@ use crate::monitor::store::activity::Source;
 use crate::monitor::store::database::{Json, Level};
 use crate::monitor::store::ending::Ending;
 use crate::monitor::store::identity::{Tagger, row_key};
+use crate::monitor::store::settings::Outdated;
 use crate::monitor::store::timestamp::Timestamp;
 
 impl Ingest<'_> {
-    pub(in crate::monitor::store) fn reconfigure(&mut self, tagger: &Tagger) -> Result<()> {
+    pub(in crate::monitor::store) fn reconfigure(
+        &mut self,
+        outdated: &Outdated,
+        tagger: &Tagger,
+    ) -> Result<()> {
         self.ending = Ending::Lapsed;
         self.subscribe()?;
         self.reconfigure_moves()?;
-        let has_open_finding = "id IN (SELECT page FROM findings WHERE resolved_at IS NULL)";
-        for page in self.pages_where(has_open_finding, [])? {
+        let (sites, has_new_ignores) = match outdated {
+            Outdated::Everything => (None, true),
+            Outdated::Part { sites, has_new_ignores } => (Some(sites), *has_new_ignores),
+        };
+        if sites.is_none_or(|sites| !sites.is_empty()) {
+            self.apply_policies(sites, tagger)?;
+        }
+        if has_new_ignores {
+            self.regroup_ignored()?;
+        }
+        self.close_lapsed_incidents()
+    }
+
+    /// Judges the open findings of these sites, or else of all, by their policies.
+    fn apply_policies(&mut self, sites: Option<&HashSet<String>>, tagger: &Tagger) -> Result<()> {
+        for page in self.with_open_findings(sites, "true")? {
             let (site, url) = (&page.site, &page.url);
             if !self.settings.is_checked(site, url)
                 || self.settings.is_answered(site, url)
@@ -26,13 +47,24 @@ impl Ingest<'_> {
             }
         }
         // A new row of the map changes how a canonical's target, an alternate or a listed URL answers.
-        let is_judged =
-            "id IN (SELECT page FROM findings WHERE resolved_at IS NULL AND source = ?)";
-        for page in self.pages_where(is_judged, [Source::Facts as u8])? {
-            self.judge_anew(&page)?;
-        }
-        self.regroup_ignored()?;
-        self.close_lapsed_incidents()
+        let judged =
+            self.with_open_findings(sites, &format!("source = {}", Source::Facts as u8))?;
+        judged.iter().try_for_each(|page| self.judge_anew(page))
+    }
+
+    /// The pages that have an open finding which meets `condition`.
+    fn with_open_findings(
+        &self,
+        sites: Option<&HashSet<String>>,
+        condition: &str,
+    ) -> Result<Vec<Page>> {
+        let open = format!("SELECT page FROM findings WHERE +resolved_at IS NULL AND {condition}");
+        let Some(sites) = sites else { return self.pages_where(&format!("id IN ({open})"), []) };
+        let clause = format!(
+            "id IN (SELECT id FROM pages WHERE site IN (SELECT value FROM json_each(?)))
+             AND EXISTS ({open} AND page = pages.id)"
+        );
+        self.pages_where(&clause, [Json(sites)])
     }
 
     /// Masks a secret that an older canonry stored, since checks now come under the masked URL.
@@ -76,7 +108,7 @@ impl Ingest<'_> {
         let sql = "
             SELECT findings.id, url, findings.rule, findings.culprit, ignored
             FROM findings JOIN pages ON pages.id = page JOIN incidents ON incidents.id = incident
-            WHERE findings.resolved_at IS NULL ORDER BY findings.first_seen";
+            WHERE findings.resolved_at IS NULL";
         let mut moving = Vec::new();
         let mut statement = self.db.prepare(sql)?;
         for row in statement.query_map([], |row| row.try_into())? {

@@ -123,8 +123,12 @@ impl<'a> Ingest<'a> {
         self.db.prepare_cached(sql)?.query_map(params, |row| row.try_into())?.collect()
     }
 
+    /// How many rows a table has. Those that `sizes` keeps track of are not counted again.
     pub(super) fn count(&self, table: &str) -> Result<i64> {
-        Ok(self.value(&format!("SELECT count(*) FROM {table}"), [])?.unwrap_or(0))
+        let sql = format!(
+            "SELECT coalesce(sum(rows), (SELECT count(*) FROM {table})) FROM sizes WHERE list = '{table}'"
+        );
+        Ok(self.value(&sql, [])?.unwrap_or_default())
     }
 
     /// The pages that a `WHERE` clause selects.

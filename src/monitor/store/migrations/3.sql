@@ -106,6 +106,9 @@ ALTER TABLE findings ADD COLUMN follows INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE findings ADD COLUMN sound_at INTEGER;
 CREATE INDEX regressions_by_incident ON findings (incident)
 WHERE resolved_at IS NULL AND sound_at IS NOT NULL;
+-- With `follows`, the index alone tells how many pages an incident has.
+DROP INDEX findings_by_incident;
+CREATE INDEX findings_by_incident ON findings (incident, resolved_at, follows);
 
 ALTER TABLE incidents ADD COLUMN joined_at INTEGER NOT NULL DEFAULT 0;     -- when it last gained a page
 ALTER TABLE incidents ADD COLUMN is_wide INTEGER NOT NULL DEFAULT 0;       -- its reach makes it high
@@ -181,3 +184,25 @@ CREATE TABLE moves (
 CREATE INDEX moves_by_target ON moves (target_key);
 CREATE INDEX pages_by_age ON pages (known_since) WHERE known_since IS NOT NULL;
 CREATE INDEX lost_pages_by_title ON pages (title) WHERE lost_at IS NOT NULL;
+
+-- How many rows the two largest tables have. Every write checks their caps, and counting takes long.
+CREATE TABLE sizes (
+    list TEXT NOT NULL,                    -- 'pages' or 'alternates'
+    site TEXT NOT NULL,                    -- empty for alternates, which are counted for all sites together
+    rows INTEGER NOT NULL,
+    PRIMARY KEY (list, site)
+) STRICT, WITHOUT ROWID;
+INSERT INTO sizes SELECT 'pages', site, count(*) FROM pages GROUP BY site
+UNION ALL SELECT 'alternates', '', count(*) FROM alternates;
+CREATE TRIGGER count_page AFTER INSERT ON pages BEGIN
+    INSERT INTO sizes VALUES ('pages', new.site, 1) ON CONFLICT DO UPDATE SET rows = rows + 1;
+END;
+CREATE TRIGGER uncount_page AFTER DELETE ON pages BEGIN
+    UPDATE sizes SET rows = rows - 1 WHERE list = 'pages' AND site = old.site;
+END;
+CREATE TRIGGER count_alternate AFTER INSERT ON alternates BEGIN
+    UPDATE sizes SET rows = rows + 1 WHERE list = 'alternates' AND site = '';
+END;
+CREATE TRIGGER uncount_alternate AFTER DELETE ON alternates BEGIN
+    UPDATE sizes SET rows = rows - 1 WHERE list = 'alternates' AND site = '';
+END;

@@ -109,10 +109,19 @@ impl Reader {
     pub(crate) fn each<E: From<StoreError>>(
         &self,
         filter: &Filter,
+        visit: impl FnMut(FindingRow) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit, incident";
+        self.each_of(filter, filter.of_findings(), order, visit)
+    }
+
+    fn each_of<E: From<StoreError>>(
+        &self,
+        filter: &Filter,
+        clause: Clause,
+        order: &str,
         mut visit: impl FnMut(FindingRow) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let clause = filter.of_findings();
-        let order = "ORDER BY findings.severity DESC, findings.rule, findings.culprit, incident";
         let sql = format!("{ROWS} {} {order}", clause.sql);
         let mut statement = self.connection().prepare_cached(&sql).map_err(StoreError::from)?;
         let rows =
@@ -130,6 +139,18 @@ impl Reader {
     /// Like [`each`](Self::each), for a visitor that cannot fail.
     pub(crate) fn scan(&self, filter: &Filter, mut visit: impl FnMut(FindingRow)) -> Result<()> {
         self.each(filter, |row| {
+            visit(row);
+            Ok(())
+        })
+    }
+
+    /// Like [`scan`](Self::scan), in the order that is quickest to read.
+    pub(super) fn scan_unsorted(
+        &self,
+        filter: &Filter,
+        mut visit: impl FnMut(FindingRow),
+    ) -> Result<()> {
+        self.each_of(filter, filter.of_findings(), "", |row| {
             visit(row);
             Ok(())
         })
@@ -188,11 +209,14 @@ impl Reader {
 
     /// The URLs that differ from `page` by a query alone, and have an open finding.
     pub(crate) fn open_variants(&self, filter: &Filter, page: &str) -> Result<BTreeSet<String>> {
-        let (prefix, mut variants) = (key(page) + "?", BTreeSet::new());
-        self.scan(&Filter { state: State::Open, page: None, ..filter.clone() }, |row| {
-            if row.page.contains('?') && key(&row.page).starts_with(&prefix) {
-                variants.insert(row.page);
-            }
+        let filter = Filter { state: State::Open, page: None, ..filter.clone() };
+        let (mut clause, mut variants) = (filter.of_findings(), BTreeSet::new());
+        // `@` is the character after `?`, so this range is every key that starts with `page?`.
+        clause.and_given("key >= ?", Some(key(page) + "?"));
+        clause.and_given("key < ?", Some(key(page) + "@"));
+        self.each_of(&filter, clause, "", |row| {
+            variants.insert(row.page);
+            Ok::<_, StoreError>(())
         })?;
         Ok(variants)
     }

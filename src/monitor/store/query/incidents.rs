@@ -210,11 +210,13 @@ impl Reader {
             ..filter.clone()
         };
         let mut all = HashMap::<_, Members>::new();
-        self.scan(&filter, |row| {
+        let add = |row| {
             if let Some(class) = classify(&row) {
                 all.entry((row.incident, class)).or_default().add(row, examples);
             }
-        })?;
+        };
+        // Only the reason for ignoring depends on the order, since the first finding gives it.
+        if filter.ignored { self.scan(&filter, add) } else { self.scan_unsorted(&filter, add) }?;
         all.retain(|_, members| members.pages > 0);
         Ok(all)
     }

@@ -1,6 +1,6 @@
 //! Reads the URLs that the origin answers with 404 or 410.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::filter::Filter;
 use super::moves::Move;
@@ -114,10 +114,8 @@ impl Reader {
         })?;
         if !rows.is_empty() {
             // Indexing a site's pages takes time, so only the sites of these rows are indexed.
-            let sites = HashSet::<_>::from_iter(rows.iter().map(|row| row.site.clone()));
-            let mut known = self.known_pages()?;
-            known.retain(|page| sites.contains(&page.site));
-            let known = Suggestions::among(known);
+            let sites = BTreeSet::from_iter(rows.iter().map(|row| row.site.clone()));
+            let known = Suggestions::among(self.known_pages_on(Vec::from_iter(sites))?);
             let sql = "SELECT coalesce((SELECT title FROM pages WHERE key = ?1), ''),
                            (SELECT target_key FROM moves WHERE key = ?1 AND is_refused)";
             let mut remembered = self.connection().prepare_cached(sql)?;

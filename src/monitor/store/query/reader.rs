@@ -68,7 +68,8 @@ impl Reader {
 
     /// Every site that anything is stored for.
     pub(crate) fn sites(&self) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT site FROM pages UNION SELECT DISTINCT site FROM redirects";
+        let sql = "SELECT site FROM sizes WHERE list = 'pages' AND rows > 0
+                   UNION SELECT DISTINCT site FROM redirects";
         self.collect(sql, Clause::default(), "ORDER BY 1", |row| row.get(0).map(Some))
     }
 
@@ -149,9 +150,9 @@ pub(super) fn count(row: &Row, column: usize) -> rusqlite::Result<u64> {
 
 /// Text was masked when it was stored, but an older canonry knew fewer kinds of secret.
 pub(super) fn masked(row: &Row, column: usize) -> rusqlite::Result<String> {
-    row.get(column).map(|text: String| mask(&text).into_owned())
+    Ok(mask(row.get_ref(column)?.as_str()?).into_owned())
 }
 
 pub(super) fn masked_if_any(row: &Row, column: usize) -> rusqlite::Result<Option<String>> {
-    Ok(row.get::<_, Option<String>>(column)?.map(|text| mask(&text).into_owned()))
+    Ok(row.get_ref(column)?.as_str_or_null()?.map(|text| mask(text).into_owned()))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rusqlite::OptionalExtension;
+
 use super::filter::Filter;
 use super::reader::{Reader, Referrer, Result, count, masked, masked_if_any, may_be_low};
 use crate::monitor::store::timestamp::Timestamp;
@@ -51,8 +53,7 @@ impl Reader {
         limit: usize,
     ) -> Result<(Vec<RedirectRow>, Vec<RedirectTotal>)> {
         let select = format!(
-            "SELECT id, url, location, status, reason, count, last_seen, site, map_row,
-                 (SELECT nullif(coalesce(unsettled_status, status), 0) FROM pages WHERE key = target), {}
+            "SELECT id, url, location, status, reason, count, last_seen, site, map_row, target, {}
              FROM redirects",
             may_be_low("redirects")
         );
@@ -62,6 +63,8 @@ impl Reader {
         let order = filter.order.map(|it| it.sql("redirects", "referrers"));
         let (order, mut passed) =
             (order.as_deref().unwrap_or("ORDER BY count DESC, url"), 0..filter.skip);
+        let sql = "SELECT nullif(coalesce(unsettled_status, status), 0) FROM pages WHERE key = ?";
+        let mut statuses = self.connection().prepare(sql)?;
         let rows = self.collect(&select, clause, order, |row| {
             let mut it = RedirectRow {
                 from: masked(row, 1)?,
@@ -74,7 +77,7 @@ impl Reader {
                 referrers: Vec::new(),
                 site: row.get(7)?,
                 map_row: row.get(8)?,
-                target_status: row.get(9)?,
+                target_status: None,
                 at_least: row.get(10)?,
             };
             if !search
@@ -89,7 +92,8 @@ impl Reader {
                 return Ok(None);
             };
             (room, it.referrers) = (left, self.referrers("referrers", row.get(0)?, it.at_least)?);
-            Ok(Some(it))
+            let answer = statuses.query_row([row.get_ref(9)?], |it| it.get(0));
+            Ok(Some(RedirectRow { target_status: answer.optional()?.flatten(), ..it }))
         })?;
         let total =
             |((reason, status), (requests, urls))| RedirectTotal { status, reason, requests, urls };

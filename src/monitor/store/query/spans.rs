@@ -18,7 +18,7 @@ impl Reader {
     pub(crate) fn spans(&self, filter: &Filter) -> Result<Vec<Span>> {
         if filter.search.is_some() {
             let mut spans = Vec::new();
-            self.scan(filter, |row| {
+            self.scan_unsorted(filter, |row| {
                 let (finding, began, ended) = (row.id, row.first_seen, row.resolved_at);
                 spans.push(Span { finding, severity: row.severity, began, ended });
             })?;

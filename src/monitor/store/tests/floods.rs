@@ -105,3 +105,38 @@ fn every_fix_is_stored_however_far_the_writer_is_behind() {
     recorder.close();
     assert_eq!((store.open().len(), recorder.dropped()), (0, 0));
 }
+
+#[test]
+fn the_kept_sizes_follow_additions_and_evictions() {
+    let store = Store { max_pages: 100, ..Store::new() };
+    store.at(1, |batch| batch.page(id(0), OTHER, &elsewhere("/")).unwrap());
+    store.pages(&Vec::from_iter((0..150).map(|n| page(&format!("/{n}"), &[]))));
+    let db = Connection::open(&store.path).unwrap();
+    let links = "INSERT INTO alternates SELECT id, 'de', key, 0 FROM pages";
+    db.execute_batch(&format!("PRAGMA foreign_keys = ON; {links}")).unwrap();
+    db.execute("DELETE FROM pages WHERE id IN (SELECT max(id) FROM pages)", []).unwrap();
+    let text = |sql: &str| db.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap();
+    assert_eq!(
+        text("SELECT group_concat(list || site || rows) FROM sizes WHERE rows > 0"),
+        text(
+            "SELECT group_concat(line) FROM (SELECT 'alternates' || count(*) AS line FROM alternates
+             UNION ALL SELECT 'pages' || site || count(*) FROM pages GROUP BY site)"
+        )
+    );
+}
+
+#[test]
+fn an_edit_outdates_only_what_it_has_changed() {
+    let changes = |old: &Settings, new: &Settings| {
+        let mut outdated = Outdated::nothing();
+        outdated.add_changes(old, new);
+        let Outdated::Part { sites, has_new_ignores } = outdated else { unreachable!() };
+        (Vec::from_iter(sites), has_new_ignores)
+    };
+    let (old, other) = (settings(""), settings("[[ignore]]\npaths = ['/a']"));
+    let dismissed = Settings { ignores: other.ignores.clone(), ..old.clone() };
+    assert_eq!(changes(&old, &old.clone()), (vec![], false));
+    assert_eq!(changes(&old, &dismissed), (vec![], true));
+    assert_eq!(changes(&dismissed, &other), (vec![SITE.to_owned()], false));
+    assert_eq!(changes(&old, &Settings::default()), (vec![SITE.to_owned()], false));
+}

@@ -157,8 +157,9 @@ fn robots_txt_blocks_only_a_page_that_it_once_allowed() {
     store.pages(&[robots("Disallow: /*cart\nUser-agent: Googlebot\ndisallow:/shop/ # why?")]);
     assert_eq!(store.open(), ["/shop/a ROBOTS-BLOCKED"]);
     assert_eq!(store.incidents()[0].culprit.as_deref(), Some("Disallow: /shop/"));
-    let open = Outbox::new(&store.path).open_regressions(&store.settings.ignores, 9).unwrap();
-    assert_eq!(open[0].urls, [url("/robots.txt")]);
+    let outbox = Outbox::new(&store.path);
+    let incident = outbox.open_regressions(9).unwrap()[0].incident;
+    assert_eq!(outbox.to_follow(incident, &store.settings.ignores).unwrap(), [url("/robots.txt")]);
     store.answer("/robots.txt", 404, None);
     assert_eq!(store.incidents()[0].ended, Some(Ending::Fixed));
 }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::batch::{Asker, Batch, MAX_REFERRERS, Sitemap, UrlId};
 use super::identity::{MAX_URL_BYTES, Tagger};
 use super::ingest::{Ingest, SAME_RESPONSE, UNSEEN_LIFETIME};
+use super::settings::Outdated;
 use super::shared::Shared;
 use super::writer::Writer;
 use super::*;
@@ -138,7 +139,7 @@ impl Store {
         let (db, now) = (db.transaction().unwrap(), Timestamp::from_millis(seconds * 1000));
         let settings = self.capped_settings();
         let mut ingest = Ingest::new(&db, &settings, now, Timestamp::default());
-        ingest.reconfigure(&Tagger::of(&self.path)).unwrap();
+        ingest.reconfigure(&Outdated::Everything, &Tagger::of(&self.path)).unwrap();
         ingest.batch(&batch).unwrap();
         ingest.expire().unwrap();
         db.commit().unwrap();

@@ -249,7 +249,7 @@ fn a_survey_has_the_home_page_neighbours_and_each_kind_and_is_repeated_for_a_new
     let outbox = Outbox::new(&store.path);
     let waiting = || outbox.unsurveyed(&store.settings.ignores, 9).unwrap();
     store.answer_at(2, "/product/1/", 404, None);
-    let crate::monitor::store::survey::Survey { incident, urls, .. } = waiting().remove(0);
+    let (incident, urls) = (waiting()[0].incident, outbox.to_survey(&waiting()[0]).unwrap());
     assert!(urls.len() == 20 && !urls.contains(&url("/product/1/")));
     for path in ["/", "/product/0/", "/product/2/", "/docs/0/"] {
         assert!(urls.contains(&url(path)), "{path}");
@@ -258,7 +258,7 @@ fn a_survey_has_the_home_page_neighbours_and_each_kind_and_is_repeated_for_a_new
     store.answer_at(3, "/product/1/", 404, None);
     assert!(waiting().is_empty());
     store.answer_at(4, "/docs/0/", 404, None);
-    assert!(waiting()[0].urls.contains(&url("/docs/1/")));
+    assert!(outbox.to_survey(&waiting()[0]).unwrap().contains(&url("/docs/1/")));
 }
 
 #[test]
