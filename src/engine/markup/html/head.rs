@@ -63,9 +63,20 @@ impl Consumer for Head {
     /// The tracker keeps the whole source anyway.
     const MAX_WAIT: usize = usize::MAX;
 
-    /// An icon in the body holds no metadata, but its text counts as shown.
+    /// An icon in the body holds no metadata.
     fn skips_svg(&self) -> bool {
-        self.mode == Mode::InBody && !self.wants_anchors && !self.open.is_delicate()
+        self.mode == Mode::InBody && !self.open.is_delicate()
+    }
+
+    /// The text between its tags counts as shown.
+    fn take_svg(&mut self, source: &[u8], Range { mut start, end }: Range<usize>) {
+        while self.wants_anchors
+            && let Some(text) = Tag::at(source, start).end()
+            && let Some(length) = source.get(text..end).and_then(|it| memchr::memchr(b'<', it))
+        {
+            start = text + length;
+            self.feed(source, Token { kind: TokenKind::Text, span: text..start });
+        }
     }
 
     #[inline]

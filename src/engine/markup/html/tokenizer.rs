@@ -3,6 +3,8 @@
 //! [`Fast`] reads ordinary markup. lol_html ([`Scanner`]) takes over at anything unusual, and hands
 //! back once it has read a few kilobytes and stands in plain HTML again.
 
+use std::ops::Range;
+
 use super::facts::Obstacle;
 use super::fast::{Fast, Pause, Step};
 use super::scan::Scanner;
@@ -22,6 +24,9 @@ pub(super) trait Consumer {
     fn skips_svg(&self) -> bool {
         true
     }
+
+    /// Takes the place of the tokens of such an `<svg>`.
+    fn take_svg(&mut self, _source: &[u8], _span: Range<usize>) {}
 
     /// Moves the fast tokenizer past markup whose tokens are of no use here.
     fn skip(&mut self, fast: &mut Fast, source: &[u8]);
@@ -135,10 +140,14 @@ fn read_fast<C: Consumer>(fast: &mut Fast, source: &[u8], consumer: &mut C) -> O
                 consumer.take(source, Token { kind: TokenKind::RawText, span: content });
                 Token { kind: TokenKind::End(name), span: end_tag }
             }
-            Err(Pause::Unusual) if consumer.skips_svg() => match fast.skip_svg(source) {
-                Ok(()) => continue,
-                Err(pause) => return Some(pause),
-            },
+            Err(Pause::Unusual) if consumer.skips_svg() => {
+                let start = fast.position();
+                if let Err(pause) = fast.skip_svg(source) {
+                    return Some(pause);
+                }
+                consumer.take_svg(source, start..fast.position());
+                continue;
+            }
             Err(pause) => return Some(pause),
         };
         if consumer.take(source, last) == Place::End {

@@ -3,6 +3,7 @@ use encoding_rs::{ISO_2022_JP, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_125
 use super::documents::chunks;
 use super::{PROXY, feed, metadata, read};
 use crate::engine::markup::html::CulpritKind::{Element, EndTag, Text};
+use crate::engine::markup::html::facts::Shown;
 use crate::engine::markup::html::fast::{Fast, Pause};
 use crate::engine::markup::html::{Obstacle, Scope, Tracker, quoted};
 use crate::engine::markup::splice::{Edit, Piece, Splice, growth};
@@ -354,6 +355,22 @@ fn the_first_base_counts_and_links_are_collected_on_request() {
             document.links().collect::<Vec<_>>(),
             expected[..if wants_links { 2 } else { 0 }]
         );
+    }
+}
+
+#[test]
+fn the_text_of_an_svg_is_shown_whichever_tokenizer_reads_it() {
+    let svg = "<svg><title>Sales</title><g id='a>b'> <text>12</text><path/>%</g></svg>";
+    for (body, shown) in
+        [(format!("a{svg}b"), "aSales12%b"), (format!("<template>{svg}</template>b"), "b")]
+    {
+        let (html, fast) = (format!("<body>{body}"), || Tracker::new(Scope::Everything, None));
+        let mut expected = Shown::default();
+        expected.add(shown.as_bytes());
+        for mut tracker in [fast(), fast().without_fast_path()] {
+            tracker.collect_anchors();
+            assert_eq!(feed(tracker, html.as_bytes(), &[9]).document().shown, expected, "{body}");
+        }
     }
 }
 
