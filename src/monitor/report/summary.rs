@@ -85,6 +85,7 @@ impl Summary {
         sections.iter_mut().for_each(|section| section.keep_widest(depth.causes));
         sections.sort_by_key(|section| Reverse((section.severity, section.tally.pages)));
         for cause in sections.iter_mut().flat_map(|section| &mut section.causes) {
+            cause.keep_best(depth);
             cause.also = cause
                 .examples
                 .iter()
@@ -127,13 +128,7 @@ impl Section {
                 self.causes.push_mut(Cause::default())
             }
         };
-        cause.tally.add(&row);
-        cause.has_several_messages |= cause.examples.iter().any(|it| it.message != row.message);
-        let rank = |row: &'_ FindingRow| (Reverse(row.count), row.page.len());
-        let place = (cause.examples)
-            .partition_point(|known| (rank(known), &known.page) <= (rank(&row), &row.page));
-        cause.examples.insert(place, row);
-        cause.examples.truncate(depth.examples.max(1));
+        cause.add(row, depth);
     }
 
     fn keep_widest(&mut self, causes: usize) {
@@ -147,7 +142,32 @@ impl Section {
     }
 }
 
+/// The most seen first, then the shortest.
+fn rank(row: &FindingRow) -> (Reverse<u64>, usize, &str) {
+    (Reverse(row.count), row.page.len(), &row.page)
+}
+
 impl Cause {
+    /// Keeps the best example first. The others are sorted only now and then, which takes less time.
+    fn add(&mut self, row: FindingRow, depth: Depth) {
+        self.tally.add(&row);
+        let best = self.examples.first();
+        self.has_several_messages |= best.is_some_and(|it| it.message != row.message);
+        let (is_best, last) = (best.is_some_and(|it| rank(&row) < rank(it)), self.examples.len());
+        self.examples.push(row);
+        if is_best {
+            self.examples.swap(0, last);
+        }
+        if last > depth.examples.saturating_mul(2) {
+            self.keep_best(depth);
+        }
+    }
+
+    fn keep_best(&mut self, depth: Depth) {
+        self.examples.sort_by(|one, other| rank(one).cmp(&rank(other)));
+        self.examples.truncate(depth.examples.max(1));
+    }
+
     pub(crate) fn culprit(&self) -> Option<&str> {
         self.examples.first()?.culprit.as_deref()
     }

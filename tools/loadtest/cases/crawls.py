@@ -86,7 +86,10 @@ def match(bench: Bench, folder: Path, pages: int) -> Timing:
     ):
         cost = run(folder, f"match {urls['old']}/ {urls['new']}/ --format json", pages)
     for record in map(json.loads, (folder / "stdout").read_text().splitlines()):
-        if record["from"].replace(urls["old"], urls["new"]).replace("/old/", "/new/") != record["to"]:
+        if (
+            record["from"].replace(urls["old"], urls["new"]).replace("/old/", "/new/")
+            != record["to"]
+        ):
             raise Failure(f"a wrong match: {record}")
     return Timing(cost, 2 * fetching_seconds(bench, pages))
 
@@ -97,7 +100,8 @@ def recheck(folder: Path, pages: int) -> Cost:
     command_cost(["sh", "-c", '[ -e canonry.db ] || "$0" watch --once', binary()], folder)
     fill = """INSERT INTO findings (page, rule, severity, source, repaired, count, first_seen,
         last_seen, culprit, message)
-    SELECT id, 'CANONICAL-MISSING', 3, 0, 0, 1, last_seen, last_seen, '', '' FROM pages WHERE views"""
+    SELECT id, 'CANONICAL-MISSING', 3, 0, 0, 1, last_seen, last_seen, '', ''
+    FROM pages WHERE views"""
     store.execute(database, fill)
     shutil.copy(database, faulty)
     script = f'cp {faulty} {database}; exec "$0" report --recheck --resolved --format json'
@@ -120,10 +124,13 @@ def alert(bench: Bench, folder: Path, receivers: int) -> Timing:
 CASES = [
     Case("audit --crawl", "pages", 100, 1000, "curl", on_site(crawl)),
     Case("audit --sitemap", "pages", 10, 100, "curl", on_site(sitemaps)),
-    Case("audit --expect", "rows", 10, 100, "curl", on_site(expect, 'redirect.maps = ["moves.csv"]')),
+    Case(
+        "audit --expect", "rows", 10, 100, "curl", on_site(expect, 'redirect.maps = ["moves.csv"]')
+    ),
     Case("probe", "pages", 4, 40, "curl", on_site(probe)),
     Case("match of live sites", "pages", 10, 100, "curl", match),
     Case("watch --once", "pages", 10, 100, "curl", on_site(watch, WATCH)),
     Case("report --recheck", "pages", 10, 100, "curl", on_site(recheck, WATCH)),
+    # A file may have 16 receivers at most.
     Case("alert --test", "receivers", 1, 1, "curl", alert),
 ]

@@ -85,7 +85,8 @@ def parameters(link: str) -> dict[str, str]:
 def time_edits(board: Dashboard, rows: int) -> Iterator[tuple[str, Cost]]:
     """An upload has a thousandth as many rows as the map."""
     token = re.findall(r'name="token" value="([^"]+)"', board.ask("/map?show=own"))[0]
-    numbers, done = itertools.count(1), []
+    numbers = itertools.count(1)
+    done: list[str] = []
 
     def post(path: str, expected: str = "done=", **fields: str) -> str:
         return board.ask(path, expected, {"token": token, "site": SITE, **fields})
@@ -119,7 +120,10 @@ def time_edits(board: Dashboard, rows: int) -> Iterator[tuple[str, Cost]]:
     yield "dismissed", board.cost(lambda: board.ask("/dismissed", "meant"))
     yield "undo", board.cost(undo, True)
     yield "upload", board.cost(lambda: board.ask(upload_rows(), "/upload-"))
-    yield "import", board.cost(lambda: post("/import", do="import", **parameters(upload_rows())), True)
+    yield (
+        "import",
+        board.cost(lambda: post("/import", do="import", **parameters(upload_rows())), True),
+    )
     yield "review", board.cost(review)
     yield "history", board.cost(lambda: board.ask("/history", "Imported"))
 

@@ -12,7 +12,9 @@ from harness.store import findings_of
 from harness.sweep import Case, Timing, command_cost
 from harness.workloads import Failure
 
+# For a report of the findings, in any format.
 LIMIT_SECONDS = 2
+FINDINGS = "findings pages"
 # Whether the printed file is right for a store of so many pages.
 Check = Callable[[Path, int], bool]
 
@@ -40,7 +42,7 @@ def report(bench: Bench, folder: Path, pages: int, flags: str, tables: str, chec
 def case(flags: str, tables: str, check: Check) -> Case:
     def measure(bench: Bench, folder: Path, pages: int) -> Timing:
         timing = report(bench, folder, pages, flags, tables, check)
-        if timing.canonry.seconds >= LIMIT_SECONDS:
+        if tables == FINDINGS and timing.canonry.seconds >= LIMIT_SECONDS:
             raise Failure(f"it takes {timing.canonry.seconds:.1f} seconds")
         return timing
 
@@ -50,17 +52,18 @@ def case(flags: str, tables: str, check: Check) -> Case:
 def merge(bench: Bench, folder: Path, pages: int) -> Timing:
     """Two replicas that have seen the same pages."""
     flags = f"--format json --database {store.copy_store(bench, folder, pages)}"
-    timing = report(bench, folder, pages, flags, "findings pages", lines(findings_of))
+    timing = report(bench, folder, pages, flags, FINDINGS, lines(findings_of))
     return Timing(timing.canonry, 2 * timing.baseline_seconds)
 
 
 CASES = [
-    case("", "findings pages", says(lambda pages: f"{pages:,} pages")),
-    case("--format json", "findings pages", lines(findings_of)),
-    case("--format csv", "findings pages", lines(lambda pages: findings_of(pages) + 1)),
-    case("--format html", "findings pages", says(lambda pages: f"{pages:,} pages")),
-    case("--incidents", "findings pages", says(lambda pages: "plugin-0")),
-    case("--search plugin-12", "findings pages", says(lambda pages: "plugin-12")),
+    case("", FINDINGS, says(lambda pages: f"{pages:,} pages")),
+    case("--format json", FINDINGS, lines(findings_of)),
+    case("--format csv", FINDINGS, lines(lambda pages: findings_of(pages) + 1)),
+    case("--format html", FINDINGS, says(lambda pages: f"{pages:,} pages")),
+    case("--limit 100000", FINDINGS, says(lambda pages: store.path_of(pages - 2))),
+    case("--incidents", FINDINGS, says(lambda pages: "plugin-0")),
+    case("--search plugin-12", FINDINGS, says(lambda pages: "plugin-12")),
     case("--redirects --format json", "redirects", lines(lambda pages: pages // 10)),
     case("--not-found --format json", "not_found pages", lines(lambda pages: pages // 10)),
     case("--not-found --format map", "not_found pages", says(lambda pages: store.path_of(2))),

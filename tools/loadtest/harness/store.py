@@ -148,7 +148,7 @@ def full_store(bench: Bench, pages: int) -> Path:
     """A database that its callers share, and so must not change."""
     home = bench.temp / f"store-{pages}"
     home.mkdir()
-    with serving(bench, home, 0, *servers.free_ports(1)):
+    with serving(bench, home, 0, servers.free_ports(1)[0]):
         deadline = time.monotonic() + servers.START_SECONDS
         while not count(home / DATABASE, "sqlite_master") and time.monotonic() < deadline:
             time.sleep(0.02)

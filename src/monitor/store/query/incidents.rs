@@ -1,7 +1,7 @@
 //! Reads incidents. Each is summed up from its findings; an ended one also has its sums stored.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, BinaryHeap, HashMap};
 use std::hash::Hash;
 
 use super::filter::{Filter, State};
@@ -54,8 +54,8 @@ pub(crate) struct Incident {
 struct Members {
     pages: u64,
     repaired: u64,
-    /// Ranked by sightings, then by length.
-    examples: Vec<(Reverse<u64>, usize, String)>,
+    /// Ranked by sightings, then by length. The worst is on top, to be dropped.
+    examples: BinaryHeap<(Reverse<u64>, usize, String)>,
     /// The messages of the incident's own rule. Two are enough to know that they differ.
     messages: BTreeSet<String>,
     reason: Option<String>,
@@ -80,9 +80,10 @@ impl Members {
         self.pages += 1;
         self.resolved_at = self.resolved_at.max(row.resolved_at);
         self.repaired += u64::from(row.repaired);
-        let example = (Reverse(row.count), row.page.len(), row.page);
-        self.examples.insert(self.examples.partition_point(|known| *known <= example), example);
-        self.examples.truncate(examples);
+        self.examples.push((Reverse(row.count), row.page.len(), row.page));
+        if self.examples.len() > examples {
+            self.examples.pop();
+        }
     }
 
     /// Fills in the counts, examples and message of `incident` from these findings.
@@ -91,7 +92,7 @@ impl Members {
         Incident {
             pages: self.pages,
             repaired: self.repaired,
-            examples: self.examples.into_iter().map(|(.., page)| page).collect(),
+            examples: self.examples.into_sorted_vec().into_iter().map(|(.., page)| page).collect(),
             section: self.section.path().to_owned(),
             also: self.also.into_iter().collect(),
             message: message.unwrap_or_else(|| headline(&incident.rule).to_owned()),
