@@ -138,11 +138,12 @@ impl Outbox {
     /// The sites and URLs that rows of the map have lately sent visitors to, but that have not been
     /// seen to answer. A client that does not follow redirects leaves them so.
     pub(crate) fn unchecked_targets(&self, limit: usize) -> Result<Vec<(String, String)>> {
+        // The `+` keeps SQLite from reading every row through an index, which takes ten times as long.
         let sql = "SELECT site, location FROM redirects
                    WHERE map_row IS NOT NULL AND NOT dry_run AND last_seen > ?1
                        AND target > site || '/' AND target < site || '0'
                        AND NOT EXISTS (SELECT 1 FROM pages WHERE key = target AND last_seen > ?1)
-                   GROUP BY target ORDER BY sum(count) DESC LIMIT ?2";
+                   GROUP BY +target ORDER BY sum(count) DESC LIMIT ?2";
         let lately = Timestamp::now().minus(TARGET_LIFETIME);
         self.reader()?.tuples(sql, (lately, as_limit(limit)))
     }
