@@ -67,15 +67,15 @@ impl Words {
     }
 }
 
-/// A page with no canonical tag, a head of about `head` bytes, and 85 KB after it.
-pub(crate) fn page(head: usize) -> String {
+/// A page with no canonical tag, a head of about `head` bytes, and about `body` bytes after it.
+pub(crate) fn page(head: usize, body: usize) -> String {
     let mut words = Words(1);
     let mut html = "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"UTF-8\">\n<title>Archive</title>\n".to_owned();
     while html.len() < head {
         html += &words.head_block();
     }
     html += "</head>\n<body class=\"blog\">\n";
-    while html.len() < head + 85_000 {
+    while html.len() < head + body {
         html += &words.article();
     }
     html + "</body>\n</html>\n"
