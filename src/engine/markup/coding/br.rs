@@ -135,3 +135,26 @@ impl Encoder for CompressorWriter<Vec<u8>> {
         self.finish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn the_start_of_a_page_is_decoded_without_reading_the_rest() {
+        let page: String = (0..30_000_u64).map(|it| format!("<p>{}", it * it * it)).collect();
+        let mut encoder = encoder(Footprint::Usual);
+        encoder.write_all(page.as_bytes()).unwrap();
+        let encoded = encoder.end().unwrap();
+
+        let (mut decoder, mut input) = (decoder(false), &encoded[..]);
+        let (mut decoded, mut buffer) = (Vec::new(), [0; 256]);
+        while let len @ 1.. = decoder.decode(&mut input, &mut buffer).unwrap() {
+            decoded.extend_from_slice(&buffer[..len]);
+            assert!(encoded.len() - input.len() < decoded.len() + 2 * INPUT_STEP);
+        }
+        assert!(decoder.is_whole() && decoded == page.as_bytes());
+    }
+}
