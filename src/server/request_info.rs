@@ -5,13 +5,14 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Instant;
 
-use http::header::{CONTENT_TYPE, HOST, LOCATION, REFERER, RETRY_AFTER, USER_AGENT};
+use http::header::{HOST, LOCATION, REFERER, RETRY_AFTER, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version};
 
 use super::connection::Peer;
 use super::outputs::Outputs;
 use super::page_copy::PageCopy;
 use crate::config::{Config, LogFormat, LogTarget};
+use crate::engine::page::is_html;
 use crate::engine::policy::{Policy, Reason, Reasons, Target, Verdict};
 use crate::engine::privacy::mask;
 use crate::engine::rules::site::origin_redirect_loop;
@@ -166,14 +167,11 @@ impl RequestInfo {
         response: &Response<SiteBody>,
         outputs: &Outputs,
     ) {
-        let is_html = |kind: &HeaderValue| {
-            kind.as_bytes().get(..9).is_some_and(|it| it.eq_ignore_ascii_case(b"text/html"))
-        };
         if response.status() == StatusCode::OK
             && self.method == Method::GET
             && matches!(self.verdict, Verdict::Pass)
             && let Some(copier) = &outputs.copier
-            && response.headers().get(CONTENT_TYPE).is_some_and(is_html)
+            && is_html(response.headers())
         {
             self.copy = copier.begin(policy, &self.uri, response.headers());
         }

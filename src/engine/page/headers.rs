@@ -32,6 +32,10 @@ impl<'a> HtmlType<'a> {
     }
 }
 
+pub(crate) fn is_html(headers: &HeaderMap) -> bool {
+    HtmlType::of(headers).is_some()
+}
+
 /// Takes `; name=value` or `; name="value"` from the front of `rest`. A comma ends the list.
 pub(super) fn next_parameter<'a>(rest: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
     *rest = rest.trim_ascii_start().strip_prefix(b";")?;

@@ -4,7 +4,7 @@
 use http::header::{ACCEPT, CONTENT_ENCODING, CONTENT_RANGE, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri};
 
-use super::headers::{self, HtmlType};
+use super::headers;
 use crate::engine::markup::coding::Coding;
 use crate::engine::policy::{Signal, Signals};
 
@@ -38,7 +38,7 @@ impl Kind {
         } else if names_sitemap(uri) {
             // After a PHP warning the headers have gone out already, and say `text/html`.
             Some(Self::Sitemap)
-        } else if HtmlType::of(response).is_some() {
+        } else if headers::is_html(response) {
             Some(Self::Page)
         } else {
             has_type(response, &XML_TYPES).then_some(Self::Xml)
@@ -62,7 +62,7 @@ impl Kind {
         let is_archive = self == Self::Sitemap
             && uri.path().ends_with(".gz")
             && !response.contains_key(CONTENT_ENCODING)
-            && HtmlType::of(response).is_none();
+            && !headers::is_html(response);
         if is_archive { Coding::named(b"gzip") } else { Coding::of(response) }
     }
 }

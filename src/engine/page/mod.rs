@@ -25,7 +25,7 @@ mod tests;
 #[cfg(feature = "cli")]
 pub(crate) use audit::read_whole;
 pub(crate) use audit::{Audit, Audited, ClosedBy, Metadata, Place};
-pub(crate) use headers::strip_digests;
+pub(crate) use headers::{is_html, strip_digests};
 pub(crate) use kind::WholeIfEditable;
 pub(crate) use pipeline::{Next, Pipeline};
 pub(crate) use request::{Clock, PageRequest};

@@ -164,7 +164,7 @@ impl PageRequest {
     ) -> Option<Pipeline> {
         let headers = &mut response.headers;
         let is_content = matches!(response.status, StatusCode::OK | StatusCode::PARTIAL_CONTENT);
-        if self.link_header && is_content && HtmlType::of(headers).is_none() {
+        if self.link_header && is_content && !headers::is_html(headers) {
             self.add_link(headers, policy);
         }
         if response.status != StatusCode::OK || self.editing.mode == HtmlMode::Off {
