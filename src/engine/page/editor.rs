@@ -12,6 +12,9 @@ use crate::engine::markup::coding::{CodingError, Footprint, Recoder};
 /// tag, script or feed entry of about this size.
 const REWRITER: usize = 256 << 10;
 
+/// A page is seldom more than this many times as long as its compressed form.
+const USUAL_RATIO: usize = 10;
+
 pub(super) struct Editor {
     pub(super) recoder: Recoder,
     /// The chunks that the recoder has yet to take.
@@ -30,24 +33,28 @@ impl Editor {
     /// Grows `reservation` to what the edit needs, plus `besides`. Returns `None` if there is no room.
     ///
     /// While memory is plentiful, it reserves enough for a page of any length. Otherwise it takes a
-    /// small encoder, and reserves the decoder's window only as the page fills it.
+    /// small encoder, and reserves as much of the decoder's window as a body of this `length` is
+    /// likely to fill. Any more is reserved as the page fills it.
     pub(super) fn start(
         mut check: Inspection,
         Changes { edits, rewriter }: Changes,
         reservation: &mut Reservation,
         besides: usize,
+        length: Option<u64>,
     ) -> Option<Self> {
         let (decoder_now, decoder_at_most) = check.stop_decoding();
         let for_output = |footprint| {
             Recoder::memory(check.coding, rewriter.is_some(), footprint)
                 + rewriter.as_ref().map_or(0, |_| REWRITER)
         };
+        let length = length.map_or(0, |it| usize::try_from(it).unwrap_or(usize::MAX));
+        let decoder_likely = decoder_now.saturating_add(length.saturating_mul(USUAL_RATIO));
         let (footprint, for_decoder) = match reservation
             .budget()
             .has_plenty_for(decoder_at_most + for_output(Footprint::Usual))
         {
             true => (Footprint::Usual, decoder_at_most),
-            false => (Footprint::Small, decoder_now),
+            false => (Footprint::Small, decoder_likely.min(decoder_at_most)),
         };
         let for_output = for_output(footprint);
         if !reservation.resize(besides + check.memory() + for_output + for_decoder) {

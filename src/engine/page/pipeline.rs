@@ -274,7 +274,8 @@ impl Pipeline {
         }
         let growth = growth(&changes.edits);
         let besides = GRANULE + self.copied;
-        let Some(editor) = Editor::start(check, changes, &mut self.reservation, besides) else {
+        let editor = Editor::start(check, changes, &mut self.reservation, besides, self.remaining);
+        let Some(editor) = editor else {
             self.reservation.budget().skip_page();
             return State::Passing;
         };

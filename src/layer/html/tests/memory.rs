@@ -152,3 +152,24 @@ fn an_edit_that_outgrows_the_budget_waits_its_turn() {
         assert!(fetch(&proxy).ended && budget.used() == 0, "{name}");
     }
 }
+
+#[test]
+fn a_long_page_of_known_length_is_edited_only_with_room_for_all_of_it() {
+    let html = [BARE.as_bytes(), &prose(1_000_000, 1)].concat();
+    for (name, coding) in [("br", Coding::Brotli), ("zstd", Coding::Zstd)] {
+        let encoded = compress_parts(coding, 1, &[BARE.as_bytes(), &html[BARE.len()..]]).concat();
+        let length = encoded.len().to_string();
+        let is_edited = |limit| {
+            // Another edit is past the limit already, so this one cannot be.
+            let budget = Budget::new(limit);
+            let mut other = budget.reserve(0).unwrap();
+            assert!(other.overdraw(2 * limit) && other.resize(0));
+            let fields = [("content-encoding", name), ("content-length", &length)];
+            let response = page(&fields, encoded.chunks(1000).map(data));
+            let outcome = within(&budget, "inject", "").fetch(response);
+            assert!(outcome.ended, "{name} {limit}");
+            outcome.body != encoded
+        };
+        assert_eq!([1 << 20, 8 << 20].map(is_edited), [false, true], "{name}");
+    }
+}
