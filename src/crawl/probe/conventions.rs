@@ -42,7 +42,7 @@ pub(crate) async fn conventions(
         is_wordpress: survey.is_wordpress(),
         trailing_slash: if let [only] = votes[..] { only } else { TrailingSlash::Keep },
         believes_in: believed.map(|(_, url, _)| url.origin().ascii_serialization()),
-        without_pages: (!survey.pages().any(|it| it.is_page)).then(|| survey.home.status),
+        without_pages: (!survey.pages().any(|it| it.is_page)).then_some(survey.home.status),
     })
 }
 
