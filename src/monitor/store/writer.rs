@@ -140,10 +140,8 @@ impl Writer {
         if self.file.is_new() {
             self.outdated = Some(Outdated::Everything);
         }
-        let upkeep_is_due = matches!(self.outdated, Some(Outdated::Everything))
-            || at.since(self.expired_at) >= EXPIRY_INTERVAL;
-        let is_routine = !upkeep_is_due && self.outdated.is_none();
-        if !is_routine || self.digests.len() > MAX_DIGESTS {
+        let upkeep_is_due = self.outdated.is_some() || at.since(self.expired_at) >= EXPIRY_INTERVAL;
+        if upkeep_is_due || self.digests.len() > MAX_DIGESTS {
             self.digests.clear();
         }
         let digest = |it: &Sitemap| self.shared.hasher.hash_one(it);
@@ -157,7 +155,7 @@ impl Writer {
             }
         }
         batch.sitemaps.retain(|id, it| self.digests.get(id) != Some(&digest(it)));
-        if batch.len() == 0 && is_routine && self.shared.moves().waiting.is_empty() {
+        if batch.len() == 0 && !upkeep_is_due && self.shared.moves().waiting.is_empty() {
             return Ok(());
         }
 
@@ -185,9 +183,8 @@ impl Writer {
         }
         db.commit()?;
 
-        self.outdated = None;
         if upkeep_is_due {
-            self.expired_at = at;
+            (self.expired_at, self.outdated) = (at, None);
         }
         self.digests.extend(batch.sitemaps.iter().map(|(id, it)| (*id, digest(it))));
         found.iter().for_each(|(page, it, times)| (self.announce)(page, it, *times));
