@@ -16,6 +16,7 @@ from .sweep import Cost, Timing
 from .workloads import Workload
 
 SECONDS = 1
+ENOUGH_REQUESTS = 100
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,13 @@ def ask(setup: Setup, path: str | None = None) -> Answer:
 
 
 def request_cost(setup: Setup, pid: int, script: str) -> Cost:
-    before = measure.cpu_seconds(pid)
-    requests = measure.wrk(setup, SECONDS, script).requests
-    seconds = (measure.cpu_seconds(pid) - before) / max(requests, 1)
+    # Requests that are cut off at the end count too, so a slow kind gets a second, longer round.
+    for length in (SECONDS, 5 * SECONDS):
+        before = measure.cpu_seconds(pid)
+        requests = measure.wrk(setup, length, script).requests
+        seconds = (measure.cpu_seconds(pid) - before) / max(requests, 1)
+        if requests >= ENOUGH_REQUESTS:
+            break
     return Cost(seconds, measure.memory_kb(pid, "VmHWM") * 1024 / 1e6)
 
 
